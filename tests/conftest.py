@@ -1,0 +1,12 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test gets a state folder of its own."""
+    monkeypatch.setenv("SUREFOOT_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"

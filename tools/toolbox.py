@@ -1,0 +1,34 @@
+"""Several toolsets as one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..core import CallContext, ToolResult, Toolset, ToolSpec
+from .function import unknown_tool
+
+
+class Toolbox:
+    """The first toolset to use a name keeps it. A later one gets a number: `search`, `search_2`."""
+
+    def __init__(self, *toolsets: Toolset) -> None:
+        self._specs: list[ToolSpec] = []
+        self._owners: dict[str, tuple[Toolset, str]] = {}
+        for toolset in toolsets:
+            for spec in toolset.list_tools():
+                name, copy = spec.name, 1
+                while name in self._owners:
+                    copy += 1
+                    name = f"{spec.name}_{copy}"
+                self._owners[name] = (toolset, spec.name)
+                self._specs.append(spec.model_copy(update={"name": name}))
+
+    def list_tools(self) -> Sequence[ToolSpec]:
+        return self._specs
+
+    def call_tool(
+        self, name: str, arguments: Mapping[str, Any], context: CallContext | None = None
+    ) -> ToolResult:
+        if name not in self._owners:
+            return unknown_tool(name, self._specs)
+        toolset, own_name = self._owners[name]
+        return toolset.call_tool(own_name, arguments, context)

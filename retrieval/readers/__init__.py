@@ -1,0 +1,36 @@
+"""Files in, sections of text out. A format's library is imported when the first such file is read."""
+
+import stat
+from importlib import import_module
+from pathlib import Path
+
+from ..document import Section, Unreadable
+from .formats import format_of, is_key_file
+from .withheld import without_keys_and_blobs
+
+READERS_VERSION = 1
+"""Raise this when any reader's output changes, so that indexes read their files again."""
+
+
+def read_document(path: Path) -> list[Section]:
+    """The file's text in reading order. A blank file has no sections, and a bad one raises `Unreadable`."""
+    if is_key_file(path.name):
+        raise Unreadable("key or credential file")
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise Unreadable(f"cannot be opened: {error.strerror}") from error
+    if not stat.S_ISREG(status.st_mode):
+        raise Unreadable("not a regular file")
+    file_format = format_of(path.name, status.st_size)
+    reader = getattr(import_module(f".{file_format.module}", __name__), file_format.function)
+    try:
+        sections = reader(path)
+    except Unreadable:
+        raise
+    except PermissionError as error:
+        raise Unreadable(f"cannot be opened: {error.strerror}") from error
+    except Exception as error:  # Parsers meet damaged input with every kind of exception.
+        detail = " ".join(repr(error).split())[:120]
+        raise Unreadable(f"damaged, or not a {file_format.name} file: {detail}") from error
+    return without_keys_and_blobs(sections)

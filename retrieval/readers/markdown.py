@@ -1,0 +1,62 @@
+"""Markdown, with the front matter that Obsidian and site generators put above it."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+from ..document import Section
+from .decoding import decode
+from .outline import MAX_TITLE_CHARS, Heading, split_at_headings
+
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+_INLINE = MarkdownIt("commonmark")
+_FENCES = {"---": ("---", "..."), "+++": ("+++",)}
+_SETTING = re.compile(r"""["']?\w[\w .-]{0,40}["']?(:(\s|$)|\s*=)""")
+_CONTINUATION = re.compile(r"[\s#\[\]{}-]|$")
+_WIKI_LINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
+_DISPLAY_MATH = re.compile(r"^\$\$[^$\n]*\n(?:[^$\n]+\n){0,50}[^$\n]*\$\$", re.MULTILINE)
+
+
+def read_markdown(path: Path) -> list[Section]:
+    lines = decode(path.read_bytes()).split("\n")
+    start = front_matter_end(lines)
+    return split_at_headings(lines, markdown_headings([""] * start + lines[start:]), start)
+
+
+def front_matter_end(lines: list[str]) -> int:
+    """The index of the body's first line. Prose between two horizontal rules is no front matter."""
+    first = next((number for number, line in enumerate(lines) if line.strip()), 0)
+    closers = _FENCES.get(lines[first].rstrip())
+    if closers is None:
+        return 0
+    has_setting = False
+    for number, line in enumerate(lines[first + 1 :], first + 1):
+        if line.rstrip() in closers:
+            return number + 1 if has_setting else 0
+        if _SETTING.match(line):
+            has_setting = True
+        elif not _CONTINUATION.match(line):
+            break
+    return 0
+
+
+def markdown_headings(lines: list[str]) -> Iterator[Heading]:
+    # A lone "=" inside $$...$$ would underline the formula above it.
+    text = _DISPLAY_MATH.sub(lambda math: "\n" * math[0].count("\n"), "\n".join(lines))
+    for token, content in pairwise(_BLOCKS.parse(text)):
+        if token.type != "heading_open" or token.level > 0 or token.map is None:
+            continue
+        first, end = token.map
+        # People type "---" under a paragraph as a rule, which CommonMark takes for an underline.
+        if end - first > 2 or (end - first == 2 and len(content.content) > MAX_TITLE_CHARS):
+            continue
+        yield Heading(first, int(token.tag[1]), _plain(content.content), end - first)
+
+
+def _plain(title: str) -> str:
+    title = _WIKI_LINK.sub(r"\1", title[: 4 * MAX_TITLE_CHARS])
+    parts = _INLINE.parseInline(title)[0].children or []
+    return "".join(part.content for part in parts if part.type in ("text", "code_inline"))

@@ -3,23 +3,37 @@
 from .answers import Answer, CallSummary, Citation, Passage, Place
 from .context import CallContext, Progress
 from .errors import Cancelled, SurefootError
+from .messages import AssistantMessage, Message, SystemMessage, ToolMessage, UserMessage
+from .model import Choice, Model, Reply, Request, Sampling, Session, Usage
 from .tools import FailureKind, JsonSchema, ToolCall, ToolError, ToolResult, Toolset, ToolSpec
 
 __all__ = [
     "Answer",
+    "AssistantMessage",
     "CallContext",
     "CallSummary",
     "Cancelled",
+    "Choice",
     "Citation",
     "FailureKind",
     "JsonSchema",
+    "Message",
+    "Model",
     "Passage",
     "Place",
     "Progress",
+    "Reply",
+    "Request",
+    "Sampling",
+    "Session",
     "SurefootError",
+    "SystemMessage",
     "ToolCall",
     "ToolError",
+    "ToolMessage",
     "ToolResult",
     "ToolSpec",
     "Toolset",
+    "Usage",
+    "UserMessage",
 ]

@@ -49,11 +49,13 @@ def fetch_model(
     `check` gets the folder, which holds the config, and the size of the weights in bytes. It runs before any
     weights are downloaded, and raises to refuse them.
     """
-    folder = cached_model(name) or _download(name, context or CallContext(), check)
+    cached = cached_model(name)
+    folder = cached or _download(name, context or CallContext(), check)
     missing = [file.name for file in [folder / "config.json", *weight_files(folder)] if not file.exists()]
     if missing:
         raise SurefootError(f"{name} is not a model that can be loaded: it has no {missing[0]}.")
-    check(folder, sum(file.stat().st_size for file in weight_files(folder)))
+    if cached:
+        check(folder, sum(file.stat().st_size for file in weight_files(folder)))
     return folder
 
 
@@ -64,13 +66,13 @@ def _download(name: str, context: CallContext, check: Callable[[Path, int], None
     if name.startswith((".", "/", "~")):
         raise SurefootError(f"The model folder {name} does not exist.")
     try:
-        files = model_info(name, files_metadata=True, timeout=_TIMEOUT_SECONDS).siblings or []
-        size = sum(file.size or 0 for file in files if Path("/", file.rfilename).match(f"/{_WEIGHTS[0]}"))
+        model_info(name, timeout=_TIMEOUT_SECONDS)  # fails fast, and tells unknown from unreachable
         # Small files come first, so that weights on disk mean a whole model.
         quiet = _progress_bar(CallContext(cancel=context.cancel), name)
         folder = Path(snapshot_download(name, allow_patterns=_SMALL_FILES, tqdm_class=quiet))
         if (folder / "config.json").exists():
-            check(folder, size)
+            weights = snapshot_download(name, allow_patterns=_WEIGHTS, tqdm_class=quiet, dry_run=True)
+            check(folder, sum(file.file_size or 0 for file in weights))
             snapshot_download(name, allow_patterns=_WEIGHTS, tqdm_class=_progress_bar(context, name))
         return folder
     except errors.GatedRepoError:
@@ -104,3 +106,12 @@ def _progress_bar(context: CallContext, name: str) -> Any:
                 context.report(f"Downloading {name}", self.n, self.total or None)
 
     return Bar
+
+
+def quiet_transformers() -> Any:
+    """The transformers module, with its own progress bars and notices off: they would garble the chat."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers

@@ -1,0 +1,93 @@
+"""The decoder's shape, and which Hub configs it can stand for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..core import SurefootError
+
+FAMILIES = ("llama", "qwen2", "qwen3")
+
+
+@dataclass(frozen=True)
+class RopeStretch:
+    """Llama 3's long context: slow rotations are slowed by `factor`, fast ones kept, the rest blended."""
+
+    factor: float
+    low_freq_factor: float
+    high_freq_factor: float
+    original_max_position_embeddings: int
+
+
+@dataclass(frozen=True)
+class DecoderConfig:
+    vocab_size: int
+    width: int
+    layers: int
+    heads: int
+    kv_heads: int
+    head_width: int
+    mlp_width: int
+    max_positions: int
+    norm_eps: float = 1e-6
+    rope_theta: float = 10_000.0
+    rope_stretch: RopeStretch | None = None
+    qkv_bias: bool = False
+    output_bias: bool = False
+    mlp_bias: bool = False
+    qk_norm: bool = False
+    tied_head: bool = True
+
+    @property
+    def qkv_width(self) -> int:
+        return (self.heads + 2 * self.kv_heads) * self.head_width
+
+    @property
+    def parameter_count(self) -> int:
+        block = self.width * (self.qkv_width + self.heads * self.head_width + 3 * self.mlp_width)
+        return self.layers * block + self.vocab_size * self.width * (1 if self.tied_head else 2)
+
+    @staticmethod
+    def from_hub(hub: Mapping[str, Any], name: str) -> "DecoderConfig":
+        """Read a `config.json`. Anything that would change the logits and is not implemented is refused."""
+        rope = hub.get("rope_scaling") or hub.get("rope_parameters") or {}
+        rope_type = rope.get("rope_type", rope.get("type", "default"))
+        if feature := _unsupported_feature(hub, rope, rope_type):
+            raise SurefootError(f"The built-in decoder does not implement {feature}. Use --model hf:{name}")
+        family, heads = hub["model_type"], hub["num_attention_heads"]
+        attention_bias = family != "qwen2" and hub.get("attention_bias", False)
+        stretch = RopeStretch.__dataclass_fields__
+        return DecoderConfig(
+            vocab_size=hub["vocab_size"],
+            width=hub["hidden_size"],
+            layers=hub["num_hidden_layers"],
+            heads=heads,
+            kv_heads=hub.get("num_key_value_heads") or heads,
+            head_width=hub.get("head_dim") or (128 if family == "qwen3" else hub["hidden_size"] // heads),
+            mlp_width=hub["intermediate_size"],
+            max_positions=hub.get("max_position_embeddings", 2048),
+            norm_eps=hub.get("rms_norm_eps", 1e-6),
+            rope_theta=rope.get("rope_theta", hub.get("rope_theta", 10_000.0)),
+            rope_stretch=RopeStretch(**{key: rope[key] for key in stretch})
+            if rope_type == "llama3"
+            else None,
+            qkv_bias=family == "qwen2" or attention_bias,
+            output_bias=attention_bias,
+            mlp_bias=family == "llama" and hub.get("mlp_bias", False),
+            qk_norm=family == "qwen3",
+            tied_head=hub.get("tie_word_embeddings", False),
+        )
+
+
+def _unsupported_feature(hub: Mapping[str, Any], rope: Mapping[str, Any], rope_type: str) -> str | None:
+    rotary_share = rope.get("partial_rotary_factor", hub.get("partial_rotary_factor", 1))
+    refused = {
+        f"model_type {hub.get('model_type')!r}": hub.get("model_type") not in FAMILIES,
+        f"hidden_act {hub.get('hidden_act')!r}": hub.get("hidden_act", "silu") not in ("silu", "swish"),
+        f"rope_type {rope_type!r}": rope_type not in ("default", "llama3"),
+        "partial_rotary_factor": rotary_share != 1,
+        "use_sliding_window": hub.get("use_sliding_window"),
+        "layer_types other than full_attention": set(hub.get("layer_types") or []) - {"full_attention"},
+        "quantization_config": hub.get("quantization_config"),
+    }
+    return next((feature for feature, present in refused.items() if present), None)

@@ -1,0 +1,73 @@
+"""An 8-bit linear layer for x86 CPUs.
+
+A few channels of a transformer's activations are far larger than the rest, and rounding to 8 bits erases the
+rest. Multiplying inputs and weights by one orthogonal (Hadamard) matrix leaves their product unchanged and
+spreads those outliers over a whole block of channels.
+"""
+
+import functools
+import math
+import warnings
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_MAX_BLOCK = 256
+_ops: Any = torch.ops.quantized
+
+
+def is_supported() -> bool:
+    has_avx2 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return has_avx2 and "fbgemm" in torch.backends.quantized.supported_engines
+
+
+class Int8Linear(nn.Module):
+    """Weights are scaled per output channel and inputs per token, so no token affects another's rounding."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        super().__init__()
+        self._rotation = _hadamard(math.gcd(weight.shape[1], _MAX_BLOCK))
+        self._packed = _pack(self._rotate(weight.float()))
+        self._bias = None if bias is None else bias.float()
+        self._levels = _input_levels()
+
+    def _rotate(self, x: Tensor) -> Tensor:
+        return (x.reshape(-1, len(self._rotation)) @ self._rotation).view(x.shape)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self._rotate(x)
+        peak = x.abs().amax(-1, keepdim=True).clamp_min_(1e-12)
+        y = _multiply(x.div_(peak), self._packed, self._levels).mul_(peak)
+        return y if self._bias is None else y.add_(self._bias)
+
+
+@functools.cache
+def _hadamard(size: int) -> Tensor:
+    if size == 1:
+        return torch.ones(1, 1)
+    half = _hadamard(size // 2)
+    return torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), half) / math.sqrt(2)
+
+
+def _pack(weight: Tensor) -> Any:
+    scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp_min(1e-12) / 127
+    torch.backends.quantized.engine = "fbgemm"
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # quantized tensors are deprecated, and nothing else is as fast
+        zeros = torch.zeros(len(weight), dtype=torch.long)
+        return _ops.linear_prepack(
+            torch.quantize_per_channel(weight, scales.double(), zeros, 0, torch.qint8), None
+        )
+
+
+def _multiply(x: Tensor, packed: Any, levels: int) -> Tensor:
+    """`x` lies in [-1, 1], and is rounded to `levels` steps on each side of zero."""
+    return _ops.linear_with_input_q_dq_qweight_dq_output_fp32(x, 1 / levels, levels + 1, packed)
+
+
+@functools.cache
+def _input_levels() -> int:
+    """Without VNNI the CPU adds pairs of products in 16 bits, which saturates unless inputs keep to 7 bits."""
+    ones = torch.ones(64, 64)
+    return 127 if torch.allclose(_multiply(ones, _pack(ones), 127), ones @ ones, rtol=1e-3) else 63

@@ -1,0 +1,10 @@
+"""The choices and defaults of loading a model, importable without torch."""
+
+from typing import Literal
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+DEFAULT_CONTEXT_WINDOW = 4096
+
+Device = Literal["auto", "cpu", "cuda", "mps"]
+Precision = Literal["auto", "int8", "float32", "float16", "bfloat16"]

@@ -1,0 +1,91 @@
+"""Filling a decoder from Hub safetensors, one layer at a time so that no full-precision copy is ever held."""
+
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+
+from ..core import CallContext, SurefootError
+from ..core.hub import weight_files
+from .config import DecoderConfig
+from .decoder import Block, Decoder, RMSNorm
+from .int8 import Int8Linear
+from .placement import Placement
+
+
+class _Checkpoint:
+    def __init__(self, folder: Path, placement: Placement) -> None:
+        self._placement = placement
+        self._files: dict[str, Path] = {}
+        for file in weight_files(folder):
+            with safe_open(file, "pt") as tensors:
+                self._files |= dict.fromkeys(tensors.keys(), file)
+
+    def read(self, name: str) -> Tensor:
+        if name not in self._files:
+            raise SurefootError(f"The weights do not match their config.json: {name} is missing.")
+        # Opened for each tensor, because pages of a mapping that stays open stay resident.
+        with safe_open(self._files[name], "pt") as tensors:
+            return tensors.get_tensor(name).clone()
+
+    def parameter(self, value: Tensor) -> nn.Parameter:
+        return nn.Parameter(value.to(self._placement.device, self._placement.dtype))
+
+    def fill_norm(self, norm: nn.Module, name: str) -> None:
+        if isinstance(norm, RMSNorm):
+            norm.weight = self.parameter(self.read(f"{name}.weight"))
+
+    def linear(self, empty: nn.Module, names: list[str], after: RMSNorm | None = None) -> nn.Module:
+        """One layer that stacks the named projections. `after` is the norm that feeds it."""
+        assert isinstance(empty, nn.Linear)
+        weight = torch.cat([self.read(f"{name}.weight") for name in names])
+        if weight.shape != empty.weight.shape:
+            raise SurefootError(f"The weights do not match their config.json: {names[0]} has another shape.")
+        bias = None if empty.bias is None else torch.cat([self.read(f"{name}.bias") for name in names])
+        if self._placement.precision != "int8":
+            empty.weight = self.parameter(weight)
+            if bias is not None:
+                empty.bias = self.parameter(bias)
+            return empty
+        weight = weight.float()
+        if after is not None:
+            # The norm's gains are a source of outliers, so they move into the weights.
+            weight *= after.weight
+            after.weight.fill_(1)
+        return Int8Linear(weight, bias)
+
+    def fill_block(self, block: Block, prefix: str) -> None:
+        attention, mlp = block.attention, block.mlp
+        self.fill_norm(block.attention_norm, f"{prefix}.input_layernorm")
+        self.fill_norm(block.mlp_norm, f"{prefix}.post_attention_layernorm")
+        self.fill_norm(attention.query_norm, f"{prefix}.self_attn.q_norm")
+        self.fill_norm(attention.key_norm, f"{prefix}.self_attn.k_norm")
+        qkv = [f"{prefix}.self_attn.{part}_proj" for part in "qkv"]
+        attention.qkv = self.linear(attention.qkv, qkv, block.attention_norm)
+        attention.output = self.linear(attention.output, [f"{prefix}.self_attn.o_proj"])
+        gate_up = [f"{prefix}.mlp.gate_proj", f"{prefix}.mlp.up_proj"]
+        mlp.gate_up = self.linear(mlp.gate_up, gate_up, block.mlp_norm)
+        mlp.down = self.linear(mlp.down, [f"{prefix}.mlp.down_proj"])
+
+
+@torch.no_grad()
+def load_decoder(folder: Path, config: DecoderConfig, placement: Placement, context: CallContext) -> Decoder:
+    checkpoint = _Checkpoint(folder, placement)
+    with torch.device("meta"):
+        decoder = Decoder(config)
+    checkpoint.fill_norm(decoder.norm, "model.norm")
+    head = "model.embed_tokens" if config.tied_head else "lm_head"
+    decoder.head = checkpoint.linear(decoder.head, [head], decoder.norm)
+    if config.tied_head and isinstance(decoder.head, nn.Linear):
+        decoder.embedding.weight = decoder.head.weight
+    else:
+        table = checkpoint.read("model.embed_tokens.weight")
+        is_int8 = placement.precision == "int8"
+        decoder.embedding.weight = nn.Parameter(table) if is_int8 else checkpoint.parameter(table)
+    for layer, block in enumerate(decoder.blocks):
+        context.raise_if_cancelled()
+        assert isinstance(block, Block)
+        checkpoint.fill_block(block, f"model.layers.{layer}")
+        context.report("Loading the model", layer + 1, config.layers)
+    return decoder.eval()

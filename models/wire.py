@@ -1,0 +1,31 @@
+"""Messages and tools in the shape that chat templates and OpenAI-compatible servers share."""
+
+import json
+from typing import Any
+
+from ..core import AssistantMessage, Message, ToolMessage, ToolSpec
+
+
+def wire_tool(spec: ToolSpec) -> dict[str, Any]:
+    function = {"name": spec.name, "description": spec.description, "parameters": spec.input_schema}
+    return {"type": "function", "function": function}
+
+
+def wire_message(message: Message, arguments_as_text: bool = False) -> dict[str, Any]:
+    """Templates take a call's arguments as an object, and servers as JSON text."""
+    wire: dict[str, Any] = {"role": message.role, "content": message.text}
+    if isinstance(message, ToolMessage):
+        wire |= {"tool_call_id": message.call_id, "name": message.name}
+    if isinstance(message, AssistantMessage) and message.calls:
+        wire["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {
+                    "name": call.name,
+                    "arguments": json.dumps(call.arguments) if arguments_as_text else call.arguments,
+                },
+            }
+            for call in message.calls
+        ]
+    return wire

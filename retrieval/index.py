@@ -1,0 +1,193 @@
+"""`NotesIndex`: always-fresh search over some folders of notes."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+
+from ..core import CallContext, Passage, SurefootError
+from .database import DamagedIndex, Database, StoredChunk, open_database
+from .embedder import DEFAULT_EMBEDDER, Embedder
+from .excerpts import Excerpt, excerpt, find_note
+from .neighbours import Neighbours
+from .ranking import rank
+from .updating import IndexReport, Update, survey
+
+MAX_QUERY_CHARS = 4000
+_POLL_SECONDS = 0.1
+
+T = TypeVar("T")
+
+
+class NotesIndex:
+    """Cheap to build, and safe to share between threads and to use from several processes.
+
+    `store` may serve any number of runs, but a run sees only the notes under its own `roots`. Every method
+    first brings the index up to date.
+    """
+
+    def __init__(self, roots: Sequence[str | Path], store: Path, embedder: str = DEFAULT_EMBEDDER) -> None:
+        self.roots = list(dict.fromkeys(map(_absolute, roots)))
+        self.store = _absolute(store)
+        self.embedder = Embedder(embedder)
+        self._lock = threading.Lock()
+        self._notes: dict[str, int] = {}
+        self._report = IndexReport()
+
+    def refresh(self, context: CallContext | None = None) -> IndexReport:
+        return self._when_fresh(lambda _: self._report, context)
+
+    def search(self, query: str, k: int = 5, context: CallContext | None = None) -> list[Passage]:
+        """Up to `k` passages, best first. Each is one exact piece of a note, and none overlaps another."""
+        query = _checked(query, k)
+
+        def best_chunks(database: Database) -> list[StoredChunk]:
+            if not self._notes:
+                raise SurefootError(self._nothing_to_search())
+            vector = self.embedder.embed_queries([query], context)[0]
+            with database.reading():
+                return rank(database, self._neighbours, query, vector, k)
+
+        return [chunk.passage() for chunk in self._when_fresh(best_chunks, context)]
+
+    def read(
+        self,
+        path: str,
+        start_line: int = 1,
+        end_line: int | None = None,
+        column: int = 0,
+        context: CallContext | None = None,
+    ) -> Excerpt:
+        """Lines of an indexed note, given its path or an end of its path that no other note shares."""
+        return excerpt(*self._note(path, context), start_line, end_line, column)
+
+    def documents(self, context: CallContext | None = None) -> list[str]:
+        return self._when_fresh(lambda _: sorted(self._notes), context)
+
+    def passages(self, path: str, context: CallContext | None = None) -> list[Passage]:
+        """The whole of one note, in order."""
+        return [chunk.passage() for chunk in self._note(path, context)[1]]
+
+    def close(self) -> None:
+        """Ends the vector search process, which otherwise ends with this one. The index stays usable."""
+        with self._lock:
+            if "_neighbours" in vars(self):
+                self._neighbours.close()
+
+    def _note(self, wanted: str, context: CallContext | None) -> tuple[str, list[StoredChunk]]:
+        def look_up(database: Database) -> tuple[str, list[StoredChunk]]:
+            path = find_note(wanted, self._notes)
+            return path, database.chunks_of(self._notes[path])
+
+        return self._when_fresh(look_up, context)
+
+    @cached_property
+    def _file(self) -> Path:
+        """Each embedder has files of its own, so vectors of two can never meet."""
+        return self.store / f"{self.embedder.fingerprint}.sqlite3"
+
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        return Neighbours(self._file.with_suffix(".faiss"))
+
+    def _when_fresh(self, action: Callable[[Database], T], context: CallContext | None) -> T:
+        context = context or CallContext()
+
+        def attempt() -> T:
+            self._update(context)
+            with open_database(self._file, self._notes.values()) as database:
+                if self._report.added or self._report.updated or self._report.removed:
+                    with database.reading():
+                        self._neighbours.follow(database)
+                return action(database)
+
+        with self._turn(context):
+            try:
+                return attempt()
+            except DamagedIndex:
+                context.report("The index is damaged, so it is being built again")
+                self._file.unlink(missing_ok=True)
+                return attempt()
+
+    def _update(self, context: CallContext) -> None:
+        found = survey(self.roots)
+        self.embedder.fetch(context)
+        if not self._file.exists() and any(self.store.glob("*.sqlite3")):
+            context.report(f"The embedder has changed to {self.embedder.name}, so the index is being rebuilt")
+        with open_database(self._file) as database:
+            self._report, self._notes = Update(database, found, self.embedder, context).run()
+
+    @contextmanager
+    def _turn(self, context: CallContext) -> Iterator[None]:
+        """Runs on the same roots take turns, so that no text is embedded twice. Others need not wait."""
+        while not self._lock.acquire(timeout=_POLL_SECONDS):
+            context.raise_if_cancelled()
+        try:
+            with self._lock_file(context):
+                yield
+        finally:
+            self._lock.release()
+
+    @contextmanager
+    def _lock_file(self, context: CallContext) -> Iterator[None]:
+        name = hashlib.sha256(ascii(sorted(self.roots)).encode()).hexdigest()[:16]
+        lock = FileLock(self.store / f"{name}.lock", mode=0o600)
+        try:
+            self.store.mkdir(0o700, parents=True, exist_ok=True)
+            while not lock.is_locked:
+                context.raise_if_cancelled()
+                with suppress(Timeout):
+                    lock.acquire(timeout=1)
+                if not lock.is_locked:
+                    context.report("Waiting for another run to finish indexing these notes")
+        except OSError as error:
+            raise SurefootError(f"The index cannot be kept in {self.store}: {error.strerror}.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _nothing_to_search(self) -> str:
+        if not self.roots:
+            return "There are no notes to search: no folder has been added."
+        message = f"There are no notes to search in {', '.join(map(str, self.roots))}"
+        if skipped := self._report.skipped:
+            return f"{message}: {len(skipped)} skipped, such as {Path(skipped[0].path).name} ({skipped[0].reason})."
+        return message + "."
+
+
+def forget_folder(store: Path, folder: str | Path) -> int:
+    """Erases all that the store holds of the files under `folder`, and returns how many they were."""
+    forgotten: set[str] = set()
+    for file in _absolute(store).glob("*.sqlite3"):
+        with open_database(file) as database:
+            with database.writing():
+                records = database.files_under(_absolute(folder))
+                for id in records:
+                    database.remove_file(id)
+                database.remove_unused_vectors()
+            database.erase_removed_text()
+        file.with_suffix(".faiss").unlink(missing_ok=True)
+        forgotten |= {record.path for record in records.values() if not record.problem}
+    return len(forgotten)
+
+
+def _absolute(path: str | Path) -> Path:
+    return Path(os.path.realpath(Path(path).expanduser()))
+
+
+def _checked(query: str, k: int) -> str:
+    query = query.encode(errors="replace").decode().strip()
+    if not query:
+        raise SurefootError("The query is empty. Give some words to search for.")
+    if len(query) > MAX_QUERY_CHARS:
+        raise SurefootError(f"The query has {len(query):,} characters, and the limit is {MAX_QUERY_CHARS:,}.")
+    if k < 1:
+        raise SurefootError(f"The number of passages must be at least 1, not {k}.")
+    return query

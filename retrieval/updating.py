@@ -1,0 +1,197 @@
+"""Bringing the database in line with the notes on disk."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel
+
+from ..core import CallContext
+from .chunking import CHUNKING_VERSION, Chunk, chunk_section
+from .database import Database, FileRecord, StoredVectors
+from .document import Unreadable
+from .embedder import Embedder
+from .readers import READERS_VERSION, read_document
+from .walk import find_notes
+
+_RECIPE = f"{READERS_VERSION}.{CHUNKING_VERSION}"
+_CHUNKS_PER_COMMIT = 256
+_CHUNKS_PER_STEP = 64
+# FAT keeps times to two seconds, so a file this young could change again and keep its stamp.
+_SETTLED_NS = 2_000_000_000
+_TASK = "Indexing notes"
+
+
+class Skipped(BaseModel, frozen=True):
+    path: str
+    reason: str
+
+
+class IndexReport(BaseModel):
+    """Counts of files. A rename is one removed and one added."""
+
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    skipped: list[Skipped] = []
+
+
+@dataclass(frozen=True)
+class _Note:
+    root: str
+    stamp: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What is on disk under the roots."""
+
+    roots: Sequence[Path]
+    notes: dict[str, _Note]
+    skipped: dict[str, str]
+
+
+def survey(roots: Sequence[Path]) -> Survey:
+    found = Survey(roots, {}, {})
+    for root in roots:
+        listing = find_notes(root)
+        found.skipped.update((str(path), reason) for path, reason in listing.skipped)
+        for path in listing.files:
+            try:
+                status = path.stat()
+            except OSError:  # Editors save by replacing, so a file can vanish between two looks.
+                continue
+            stamp = f"{_RECIPE} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            is_settled = abs(time.time_ns() - status.st_mtime_ns) > _SETTLED_NS
+            found.notes[str(path)] = _Note(str(root), stamp if is_settled else "", status.st_size)
+    return found
+
+
+class Update:
+    """One pass over the notes. Files are committed whole and in small batches, so a kill loses little."""
+
+    def __init__(self, database: Database, found: Survey, embedder: Embedder, context: CallContext) -> None:
+        self._database, self._found, self._embedder, self._context = database, found, embedder, context
+        self._report = IndexReport()
+        self._batch: list[tuple[FileRecord, list[Chunk] | None]] = []
+        self._batch_chunks = self._batch_bytes = self._done_bytes = self._total_bytes = 0
+
+    def run(self) -> tuple[IndexReport, dict[str, int]]:
+        """The report, and the id of each note that can now be searched."""
+        stored = self._stored()
+        before = {record.path: record for record in stored.values()}
+        stale = {
+            path: note
+            for path, note in self._found.notes.items()
+            if not (path in before and note.stamp and note.stamp == before[path].stamp)
+        }
+        self._total_bytes = sum(note.size for note in stale.values())
+        for path, note in stale.items():
+            self._context.raise_if_cancelled()
+            self._examine(path, note, before.get(path))
+            if self._batch_chunks >= _CHUNKS_PER_COMMIT:
+                self._commit()
+        self._commit()
+        self._remove({id: record for id, record in stored.items() if self._is_gone(record)})
+        return self._conclude(self._stored() if stale else stored)
+
+    def _stored(self) -> dict[int, FileRecord]:
+        roots = self._found.roots
+        return {id: record for root in roots for id, record in self._database.files_under(root).items()}
+
+    def _is_gone(self, record: FileRecord) -> bool:
+        """A file that these roots leave out may still belong to a run that named its folder outright."""
+        if record.path in self._found.notes:
+            return False
+        return Path(record.root) in self._found.roots or not Path(record.path).exists()
+
+    def _examine(self, path: str, note: _Note, before: FileRecord | None) -> None:
+        self._batch_bytes += note.size
+        record = FileRecord(path, note.root, note.stamp, _digest(path))
+        if before and record.digest and record.digest == before.digest:
+            if record.stamp != before.stamp:
+                self._batch.append((record._replace(problem=before.problem), None))
+            return
+        was_indexed = before is not None and before.problem is None
+        self._context.report(_TASK, self._done_bytes, self._total_bytes)
+        try:
+            chunks = self._chunk(path)
+        except Unreadable as cause:
+            self._report.removed += was_indexed
+            self._batch.append((record._replace(problem=str(cause)), []))
+            return
+        self._report.updated += was_indexed
+        self._report.added += not was_indexed
+        self._batch.append((record, chunks))
+        self._batch_chunks += len(chunks)
+
+    def _chunk(self, path: str) -> list[Chunk]:
+        chunks: list[Chunk] = []
+        for section in read_document(Path(path)):
+            self._context.raise_if_cancelled()
+            chunks += chunk_section(section, self._embedder.count_tokens, self._embedder.token_limit)
+        return chunks
+
+    def _commit(self) -> None:
+        if self._batch:
+            texts = {chunk.key: chunk.embedded for _, chunks in self._batch for chunk in chunks or []}
+            vectors = self._vectors(texts)
+            with self._database.writing():
+                # Again, because another process may have cleared them away while no chunk used them.
+                self._database.put_vectors(vectors)
+                for record, chunks in self._batch:
+                    self._database.put_file(record, chunks)
+        self._done_bytes += self._batch_bytes
+        self._batch, self._batch_chunks, self._batch_bytes = [], 0, 0
+
+    def _vectors(self, texts: dict[int, str]) -> StoredVectors:
+        """Embeds only texts that are new, and saves as it goes so that work on a large file is kept."""
+        vectors = self._database.vectors(texts)
+        # Texts of like length share a batch, which then needs little padding.
+        missing = sorted(texts.keys() - vectors.keys(), key=lambda key: (len(texts[key]), key))
+        for start in range(0, len(missing), _CHUNKS_PER_STEP):
+            self._context.raise_if_cancelled()
+            keys = missing[start : start + _CHUNKS_PER_STEP]
+            embedded = self._embedder.embed_passages([texts[key] for key in keys], self._context)
+            new = dict(zip(keys, embedded.astype(np.float16), strict=True))
+            with self._database.writing():
+                self._database.put_vectors(new)
+            vectors |= new
+            done = self._done_bytes + self._batch_bytes * (start + len(keys)) / len(missing)
+            self._context.report(_TASK, done, self._total_bytes)
+        return vectors
+
+    def _remove(self, gone: dict[int, FileRecord]) -> None:
+        self._report.removed += sum(record.problem is None for record in gone.values())
+        if not (gone or self._report.updated or self._report.removed):
+            return
+        with self._database.writing():
+            for id in gone:
+                self._database.remove_file(id)
+            # An unplugged drive can leave its mount point behind as an empty folder.
+            if self._found.notes:
+                self._database.remove_unused_vectors()
+
+    def _conclude(self, stored: dict[int, FileRecord]) -> tuple[IndexReport, dict[str, int]]:
+        report, skipped = self._report, dict(self._found.skipped)
+        present = {id: record for id, record in stored.items() if record.path in self._found.notes}
+        skipped |= {record.path: record.problem for record in present.values() if record.problem}
+        notes = {record.path: id for id, record in present.items() if not record.problem}
+        report.skipped = [Skipped(path=path, reason=skipped[path]) for path in sorted(skipped.keys() - notes)]
+        report.unchanged = len(notes) - report.added - report.updated
+        if report.added or report.updated:
+            self._context.report(_TASK, self._total_bytes, self._total_bytes)
+        return report, notes
+
+
+def _digest(path: str) -> str:
+    try:
+        with Path(path).open("rb") as file:
+            return f"{_RECIPE} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+    except OSError:  # The reader meets the same error, and words it.
+        return ""

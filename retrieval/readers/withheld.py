@@ -42,6 +42,11 @@ def without_keys_and_blobs(sections: list[Section]) -> list[Section]:
     return kept
 
 
+def without_keys(text: str) -> str:
+    spans = _disjoint(list(_key_spans(text)))
+    return "\n".join(part.text for part in _outside(spans, Section(text, 1), 0))
+
+
 def _key_spans(text: str) -> Iterator[Span]:
     yield from (match.span() for match in _ONE_LINE_KEY.finditer(text))
     starts = list(_KEY_START.finditer(text))

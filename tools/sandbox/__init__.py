@@ -1,0 +1,20 @@
+"""Runs Python in a child process that the operating system confines.
+
+`child`, `landlock`, `seccomp`, `syscalls`, `script` and `plots` run inside that process. They import only the
+standard library and each other.
+"""
+
+from .limits import LimitName, Limits
+from .process import Outcome, run_confined
+from .selftest import ConfinementStatus, confinement_status
+from .workspace import Workspace
+
+__all__ = [
+    "ConfinementStatus",
+    "LimitName",
+    "Limits",
+    "Outcome",
+    "Workspace",
+    "confinement_status",
+    "run_confined",
+]

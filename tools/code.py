@@ -1,10 +1,10 @@
 """`run_python`: runs code in the sandbox, with the user's attached files, and brings back what it writes."""
 
-import os
 import re
 import textwrap
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,15 @@ from pydantic import BaseModel
 
 from ..core import CallContext, SurefootError, ToolError, ToolResult, ToolSpec
 from .function import Tool
-from .sandbox import ConfinementStatus, LimitName, Limits, Workspace, confinement_status, run_confined
+from .sandbox import (
+    ConfinementStatus,
+    LimitName,
+    Limits,
+    Workspace,
+    add_font_list,
+    confinement_status,
+    run_confined,
+)
 from .sandbox.workspace import printable
 
 __all__ = ["CodeResult", "CodeRunner", "ConfinementStatus", "Limits", "confinement_status"]
@@ -41,15 +49,18 @@ class CodeRunner:
         self._lock = threading.Lock()
         self._tool = Tool(self.run_python, destructive=False, open_world=False)
 
-    def run_python(self, code: str, context: CallContext = CallContext()) -> CodeResult:
-        """Run Python code and return what it prints. Has numpy and matplotlib, but no internet. Each call starts fresh."""
-        code = _as_script(code)
+    def run_python(self, code: str, context: CallContext | None = None) -> CodeResult:
+        """Run Python code in a fresh process and return what it prints. Has numpy and matplotlib."""
+        code, context = _as_script(code), context or CallContext()
         if not (status := confinement_status()).available:
             raise ToolError(f"Code cannot be run safely here: {status.detail}.", "unavailable")
         with Workspace() as workspace:
             self._copy_attachments(workspace)
+            if "matplotlib" in code:
+                add_font_list(workspace, context)
             outcome = run_confined(code, workspace, self.limits, context)
-            files = [] if workspace.exceeds(self.limits) else self._copy_out(workspace)
+            is_full = outcome.limit == "disk" or workspace.exceeds(self.limits)
+            files = [] if is_full else self._copy_out(workspace)
         return CodeResult(**vars(outcome), files=[str(path) for path in files])
 
     @property
@@ -60,7 +71,9 @@ class CodeRunner:
 
     def attach(self, path: Path | str) -> str:
         """Copy this file, as it then is, into the folder of every later call. Returns its name there."""
-        given = Path(os.path.expanduser(path))
+        given = Path(path)
+        with suppress(RuntimeError):  # ~lock.csv is a name, and no user's home
+            given = given.expanduser()
         source = self._attachable(given)
         with self._lock:
             name, copy = printable(given.name), 1

@@ -13,6 +13,9 @@ from ..core import CallContext, Cancelled, SurefootError, ToolError, ToolResult,
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_CONTEXT_TYPES = (CallContext, CallContext | None)
+_SHOWN_ERRORS = 5
+
 
 class _WithoutTitles(GenerateJsonSchema):
     """Field titles repeat the field names, and every token of a schema is paid for in the prompt."""
@@ -32,10 +35,14 @@ class Tool(Generic[P, R]):
     def __init__(self, function: Callable[P, R], **spec: Any) -> None:
         if inspect.iscoroutinefunction(function):
             raise TypeError(f"{function.__name__} is async, and tools are plain functions")
+        if unknown := spec.keys() - ToolSpec.model_fields.keys():
+            raise TypeError(f"A tool has no setting named {min(unknown)!r}")
         self._function: Callable[..., R] = function
         hints = get_type_hints(function, include_extras=True)
         parameters = inspect.signature(function).parameters
-        self._context_names = [name for name in parameters if hints.get(name) is CallContext]
+        if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters.values()):
+            raise TypeError(f"Every parameter of {function.__name__} must be one that can be passed by name")
+        self._context_names = [name for name in parameters if hints.get(name) in _CONTEXT_TYPES]
         fields: dict[str, Any] = {
             name: (hints.get(name, Any), ... if parameter.default is parameter.empty else parameter.default)
             for name, parameter in parameters.items()
@@ -78,7 +85,7 @@ class Tool(Generic[P, R]):
             return ToolResult(
                 text=str(error), failure=error.kind if isinstance(error, ToolError) else "failed"
             )
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return ToolResult(text=f"{type(error).__name__}: {error}", failure="failed")
 
     def _as_result(self, value: Any) -> ToolResult:
@@ -109,7 +116,8 @@ def unknown_tool(name: str, known: Sequence[ToolSpec]) -> ToolResult:
 
 
 def describe_invalid(error: ValidationError) -> str:
-    return "; ".join(f"{'.'.join(map(str, e['loc'])) or 'value'}: {e['msg']}" for e in error.errors())
+    first = error.errors()[:_SHOWN_ERRORS]
+    return "; ".join(f"{'.'.join(map(str, e['loc'])) or 'value'}: {e['msg']}" for e in first)
 
 
 def _schema(model: type[BaseModel], mode: Any) -> dict[str, Any]:

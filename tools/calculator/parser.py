@@ -44,6 +44,7 @@ class _Parser:
         self._tokens = [*tokens, _END]
         self._position = 0
         self._depth = 0
+        self._open_calls = [""]
         self._deadline = time.thread_time() + MAX_CPU_SECONDS
 
     def whole_expression(self) -> Fraction:
@@ -81,8 +82,10 @@ class _Parser:
 
     def _term(self) -> tuple[Value, bool]:
         """A product, and whether it is nothing but a percentage."""
+        start = self._position
         value = self._signed()
-        is_percentage = self._tokens[self._position - 1] == "%"
+        read = self._tokens[start : self._position]
+        is_percentage = read[-1] == "%" and "^" not in read
         operator: Token = "*"
         while self._next in _PRODUCTS or self._factor_follows():
             if self._next in _PRODUCTS:
@@ -130,12 +133,9 @@ class _Parser:
         if self._take("%"):
             return divide(single(value), Fraction(100))
         if self._take("°"):
-            return call("radians", [value]) if self._in_trigonometry() else value
+            # sin(30°) needs radians, but 90° - 30° is 60.
+            return call("radians", [value]) if self._open_calls[-1] in ("sin", "cos", "tan") else value
         return value
-
-    def _in_trigonometry(self) -> bool:
-        """sin(30°) needs radians, but 90° - 30° is 60."""
-        return any(token in ("sin", "cos", "tan") for token in self._tokens[: self._position])
 
     def _atom(self) -> Value:
         token = self._next
@@ -146,9 +146,10 @@ class _Parser:
             return real_function(token)
         if self._take("frac"):
             return divide(single(self._group()), single(self._group()))
-        if token in FUNCTIONS:
-            self._position += 1
-            return call(token, self._arguments(token))
+        if self._take(*FUNCTIONS):
+            self._open_calls.append(token)
+            arguments = self._arguments(token)
+            return call(self._open_calls.pop(), arguments)
         return self._group()
 
     def _group(self) -> Value:

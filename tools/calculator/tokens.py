@@ -23,13 +23,15 @@ _PIECE = re.compile(
       | //|\S""",
     re.VERBOSE,
 )
-# Thousands with commas, in the Western or the Indian grouping, or with spaces where no other reading fits.
 _GROUPED = re.compile(
     r"""(?<![\d.])(?<![\d.][eE])(?<![\d.][eE][-+])
-        (?: [1-9]\d{0,2}(?:,\d{3})+ | [1-9]\d?(?:,\d\d)+,\d{3} | (?:[1-9]\d?|[1-9]\d\d(?=\ 0))(?:\ \d{3})+ )(?!\d)""",
+        (?: [1-9]\d{0,2} (?:,\d{3})+                      # 1,234,567
+          | [1-9]\d? (?:,\d\d)+ ,\d{3}                    # 12,34,567
+          | (?:[1-9]\d? | [1-9]\d\d(?=\ 0)) (?:\ \d{3})+  # 1 200 and 100 000, but not 100 200
+        )(?!\d)""",
     re.VERBOSE,
 )
-_BRACKET_OR_COMMA = re.compile(r"(?:([a-z]+(?:2|10)?) ?)?([(\[])|[)\]]|, ?", re.IGNORECASE)
+_BRACKET_OR_SEPARATOR = re.compile(r"(?:(?<![a-z])([a-z]+(?:2|10)?) ?)?([(\[])|[)\]]|, ?| ", re.IGNORECASE)
 _STARTS_OPERAND = re.compile(rf" ?(?:[\d.(\[{_CURRENCIES}]|(?!of|x|mod)[a-z])", re.IGNORECASE)
 
 
@@ -73,11 +75,8 @@ def _number(digits: str) -> Fraction:
 
 def _word(word: str, before: str, after: str) -> str:
     # In "2 x -3" the x multiplies. In "2x - 3" it is an unknown.
-    if (
-        word == "x"
-        and before
-        and (_STARTS_OPERAND.match(after) or re.match(r" -\S", after) and before[-1] == " ")
-    ):
+    has_negative_operand = before.endswith(" ") and re.match(r" -\S", after)
+    if word == "x" and before and (_STARTS_OPERAND.match(after) or has_negative_operand):
         return "*"
     if word not in _KNOWN_WORDS:
         raise invalid(
@@ -95,38 +94,38 @@ def _percent_or_modulo(before: str, after: str) -> str:
 
 
 def _join_thousands(text: str) -> str:
-    brackets = _bracket_at_each_comma(text)
+    brackets = _bracket_at_each_separator(text)
 
     def join(number: re.Match[str]) -> str:
-        if "," in number[0]:
-            bracket = brackets[text.index(",", number.start())]
-            is_amount = number.start() > 0 and text[number.start() - 1] in _CURRENCIES
-            if not is_amount and _separates_arguments(number[0], bracket):
-                return number[0]
-        return re.sub("[, ]", "", number[0])
+        groups = re.split("[, ]", number[0])
+        bracket = brackets[number.start() + len(groups[0])]
+        return "".join(groups) if _is_one_number(number, groups, bracket) else number[0]
 
     return _GROUPED.sub(join, text)
 
 
-def _separates_arguments(number: str, bracket: _Bracket) -> bool:
+def _is_one_number(number: re.Match[str], groups: list[str], bracket: _Bracket) -> bool:
     """max(1,200) has two arguments, while max(1,200, 5), max(1,000) and sqrt(1,600) hold thousands."""
-    if bracket.function in ("", "round") or bracket.has_spaced_comma:
+    before, after = number.string[: number.start()], number.string[number.end() :]
+    padded = [group.startswith("0") for group in groups[1:]]
+    if bracket.function in ("", "round") or before.endswith(tuple(_CURRENCIES)) or all(padded):
+        return True
+    if " " in number[0]:
         return False
-    groups = number.split(",")[1:]
-    padded = [group.startswith("0") for group in groups]
-    if all(padded):
+    if bracket.has_spaced_comma:
+        stands_alone = not before.endswith(",") and not re.match(r",\S", after)
+        # sum(100,200, 300) may as well be three numbers, unevenly spaced.
+        if stands_alone and (any(padded) or len(groups[0]) < len(groups[1]) == 3):
+            return True
+    elif not any(padded) and bracket.function != "log":
         return False
-    if any(padded) or bracket.function == "log":
-        raise invalid(
-            f"{number[:30]} is ambiguous. Leave out thousands commas, and put a space after the others."
-        )
-    return True
+    raise invalid(f"{number[0][:30]} is ambiguous. Leave out thousands commas, and put a space after others.")
 
 
-def _bracket_at_each_comma(text: str) -> dict[int, _Bracket]:
+def _bracket_at_each_separator(text: str) -> dict[int, _Bracket]:
     found: dict[int, _Bracket] = {}
     open_brackets = [_Bracket()]
-    for match in _BRACKET_OR_COMMA.finditer(text):
+    for match in _BRACKET_OR_SEPARATOR.finditer(text):
         if match[2]:
             name = (match[1] or "").lower()
             outer = open_brackets[-1].function
@@ -136,7 +135,7 @@ def _bracket_at_each_comma(text: str) -> dict[int, _Bracket]:
                 is_first = text[: match.start(2)].rstrip().endswith("(")
                 is_list = is_first and outer != "" and FUNCTIONS[outer].takes_list
                 open_brackets.append(_Bracket(outer if is_list else ""))
-        elif match[0].startswith(","):
+        elif match[0][0] in ", ":
             found[match.start()] = open_brackets[-1]
             open_brackets[-1].has_spaced_comma |= match[0] == ", "
         elif len(open_brackets) > 1:

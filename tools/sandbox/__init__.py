@@ -1,9 +1,10 @@
 """Runs Python in a child process that the operating system confines.
 
-`child`, `landlock`, `seccomp`, `syscalls`, `script` and `plots` run inside that process. They import only the
-standard library and each other.
+`child`, `landlock`, `seccomp`, `syscalls`, `script` and `plots` run inside that process. They
+import only the standard library and each other.
 """
 
+from .fonts import add_font_list
 from .limits import LimitName, Limits
 from .process import Outcome, run_confined
 from .selftest import ConfinementStatus, confinement_status
@@ -15,6 +16,7 @@ __all__ = [
     "Limits",
     "Outcome",
     "Workspace",
+    "add_font_list",
     "confinement_status",
     "run_confined",
 ]

@@ -14,10 +14,10 @@ SANDBOX_EXEC = Path("/usr/bin/sandbox-exec")
 
 # Loads this folder as a package of its own, so the child imports nothing else of Surefoot.
 _BOOTSTRAP = (
-    "import sys; package = sys.modules['_sandbox'] = type(sys)('_sandbox'); package.__path__ = [sys.argv[1]]; "
-    "from _sandbox.child import main; main()"
+    "import sys; package = sys.modules['_sandbox'] = type(sys)('_sandbox'); "
+    "package.__path__ = [sys.argv[1]]; from _sandbox.child import main; main()"
 )
-_SYSTEM_PATHS = ["/usr/lib", "/usr/share/zoneinfo", "/etc/localtime", "/dev/urandom", "/dev/random"]
+_SYSTEM_PATHS = ["/usr/lib", "/usr/share/zoneinfo", "/etc/localtime", "/etc/mime.types", "/dev/urandom"]
 _LINUX_PATHS = [
     *("/lib", "/lib64", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache"),
     *("/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu"),
@@ -51,6 +51,7 @@ def command(workspace: Workspace) -> list[str]:
 def environment(workspace: Workspace) -> dict[str, str]:
     variables = dict.fromkeys(["HOME", "TMPDIR", "MPLCONFIGDIR"], str(workspace.home))
     variables |= dict.fromkeys(_THREAD_POOLS, "1") | {"MPLBACKEND": "agg", "USER": "sandbox"}
+    variables["JOBLIB_MULTIPROCESSING"] = "0"  # or importing scikit-learn warns that it has no semaphores
     # Some builds of Python cannot start without the first. Neither makes anything readable.
     return variables | {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "TZ") if name in os.environ}
 
@@ -85,8 +86,9 @@ def macos_profile(workspace: Workspace) -> str:
 (deny default)
 (allow process-exec {beneath(interpreter)})
 (allow signal (target self))
-(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
-    (sysctl-name "kern.hostname") (sysctl-name "kern.version") (sysctl-name "kern.usrstack64"))
+(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.")
+    (sysctl-name-prefix "kern.os") (sysctl-name "kern.hostname")
+    (sysctl-name "kern.version") (sysctl-name "kern.usrstack64"))
 (allow file-read-metadata)
 (allow file-read* file-map-executable (literal "/") {beneath(readable_paths() + interpreter + startup)})
 (allow file-read* file-write* {beneath(writable_paths(workspace))})

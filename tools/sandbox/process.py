@@ -4,7 +4,6 @@ import json
 import math
 import os
 import selectors
-import signal
 import subprocess
 import sys
 import time
@@ -139,7 +138,5 @@ def _outcome(streams: _Streams, exit_code: int, limit: LimitName | None) -> Outc
         raise ToolError(f"The sandbox could not start: {cause}", "unavailable")
     if limit is None and streams.overflowed:
         limit = "output"
-    if limit is None and exit_code == -signal.SIGXFSZ:
-        limit = "disk"
     limit = limit or _REPORTED_LIMITS.get(status.removeprefix(CONFINED))
     return Outcome(stdout, stderr, exit_code or int(limit is not None), limit)

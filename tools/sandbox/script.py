@@ -36,10 +36,12 @@ def run_script(code: str, report_limit: Callable[[str], object]) -> int:
     except SystemExit:
         raise
     except BaseException as error:
+        if isinstance(error, MemoryError):  # make room to report it
+            vars(sys.modules["__main__"]).clear()
+            traceback.clear_frames(error.__traceback__)
         if limit := _limit_behind(error):
             report_limit(limit)
         if not isinstance(error, _InputRequested):
-            traceback.clear_frames(error.__traceback__)
             _print_traceback(error)
         return 1
     return 0

@@ -59,7 +59,7 @@ def build_filter(machine: str, pid: int) -> bytes:
         if (number := numbers[column]) is not None:
             body = [_instruction(_RETURN, _ALLOW)] if name in ALLOWED else _check(conditions[name])
             program += [_instruction(_JUMP_IF_EQUAL, number, if_false=len(body)), *body]
-    # Told that a recent call such as clone3 does not exist, libc uses an older one whose arguments we can see.
+    # Told that a recent call such as clone3 is missing, libc uses an older one whose arguments we can see.
     program += [
         _instruction(_JUMP_IF_AT_LEAST, _FIRST_RECENT_CALL, if_false=1),
         _instruction(_RETURN, _FAIL | errno.ENOSYS),

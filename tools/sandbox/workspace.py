@@ -25,7 +25,7 @@ class Workspace:
         self.home = self.root / "home"
         self.folder.mkdir()
         self.home.mkdir()
-        self._given: dict[Path, int] = {}
+        self._given: dict[str, int] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -38,7 +38,7 @@ class Workspace:
         shutil.copyfile(source, target)
         # Any write then shows as a new time, however coarse the file system's clock.
         os.utime(target, (_GIVEN_TIME, _GIVEN_TIME))
-        self._given[target] = _size(target.stat())
+        self._given[str(target)] = _size(target.stat())
 
     def exceeds(self, limits: Limits, unlinked_bytes: int = 0) -> bool:
         """What was copied in is not counted."""
@@ -50,12 +50,12 @@ class Workspace:
                     return True
         except OSError:
             return True  # a folder too deep or too private to measure could hold anything
-        return used > limits.disk_bytes
+        return used >= limits.disk_bytes
 
     def copy_out(self, output_folder: Path) -> list[Path]:
         """Copy new and changed files to a fresh folder. The child must have ended, so links cannot appear."""
         written = sorted(
-            path
+            Path(path)
             for path, status in _walk(self.folder)
             if stat.S_ISREG(status.st_mode)
             and status.st_nlink == 1
@@ -83,17 +83,17 @@ def _size(status: os.stat_result) -> int:
     return max(status.st_size, status.st_blocks * 512)
 
 
-def _walk(*folders: Path) -> Iterator[tuple[Path, os.stat_result]]:
+def _walk(*folders: Path) -> Iterator[tuple[str, os.stat_result]]:
     """Follows no link, and passes over what the running code removes meanwhile."""
-    pending = [folder for folder in folders if not folder.is_symlink()]
+    pending = [str(folder) for folder in folders if not folder.is_symlink()]
     while pending:
         with suppress(FileNotFoundError, NotADirectoryError), os.scandir(pending.pop()) as entries:
             for entry in entries:
                 with suppress(FileNotFoundError):
                     status = entry.stat(follow_symlinks=False)
                     if stat.S_ISDIR(status.st_mode):
-                        pending.append(Path(entry))
-                    yield Path(entry), status
+                        pending.append(entry.path)
+                    yield entry.path, status
 
 
 def _remove_tree(root: Path) -> None:

@@ -1,7 +1,7 @@
 """Checks the readers against real files: python benchmarks/formats.py FOLDER
 
-FOLDER holds the files and `expected.json`, a list of {file, must_include, must_not_include}. A sentence counts
-as found if one section holds it, white space aside. A file with nothing to find must be refused with a cause.
+FOLDER holds the files and `expected.json`, a list of {file, must_include, must_not_include}. A sentence
+counts as found if one section holds it, white space aside. A file with nothing to find must be refused.
 """
 
 import argparse
@@ -36,9 +36,8 @@ def main() -> int:
         start = time.perf_counter()
         is_right, detail = check(folder / case["file"], case["must_include"], case["must_not_include"])
         num_right += is_right
-        print(
-            f"{'ok' if is_right else 'FAIL':4} {case['file']:36} {time.perf_counter() - start:5.2f} s  {detail}"
-        )
+        seconds = time.perf_counter() - start
+        print(f"{'ok' if is_right else 'FAIL':4} {case['file']:36} {seconds:5.2f} s  {detail}")
     print(f"{num_right} of {len(cases)} files as expected")
     return int(num_right < len(cases))
 

@@ -8,7 +8,7 @@ from ..document import Section, Unreadable
 from .formats import format_of, is_key_file
 from .withheld import without_keys_and_blobs
 
-READERS_VERSION = 1
+READERS_VERSION = 2
 """Raise this when any reader's output changes, so that indexes read their files again."""
 
 
@@ -31,6 +31,8 @@ def read_document(path: Path) -> list[Section]:
     except PermissionError as error:
         raise Unreadable(f"cannot be opened: {error.strerror}") from error
     except Exception as error:  # Parsers meet damaged input with every kind of exception.
+        if status.st_size == 0:
+            raise Unreadable("the file is empty") from error
         detail = " ".join(repr(error).split())[:120]
-        raise Unreadable(f"damaged, or not a {file_format.name} file: {detail}") from error
+        raise Unreadable(f"damaged, or not in {file_format.name} format: {detail}") from error
     return without_keys_and_blobs(sections)

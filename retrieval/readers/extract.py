@@ -9,7 +9,9 @@ from .outline import Heading, Trail, split_at_headings
 
 MAX_EXTRACTED_CHARS = 20_000_000
 
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\ud800-\udfff\ufeff\ufffe\uffff]")
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\ud800-\udfff\ufeff\ufffe\uffff]"
+)
 _LIGATURE = re.compile(r"[\ufb00-\ufb06]")
 
 
@@ -22,6 +24,11 @@ def clean(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(clean(text).split())
+
+
+def superscript(text: str) -> str:
+    """Raised digits get a "^", or a million would read as 106."""
+    return f"^{text}" if re.match(r"[-−–]?\d", text) else text
 
 
 def check_length(num_chars: int) -> None:

@@ -13,7 +13,6 @@ from .withheld import without_keys
 
 MAX_OUTPUT_CHARS = 4_000
 
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _OBJECT_NAME = re.compile(r"<[\w.]+[^<>\n]*>")
 
 
@@ -54,7 +53,7 @@ def _output_text(output: dict[str, Any]) -> str:
         data = output.get("data") or {}
         text = _joined(output.get("text") or data.get("text/markdown") or data.get("text/plain"))
     # A progress bar redraws its line after each carriage return, and only the last state is seen.
-    lines = (line.rstrip("\r").rpartition("\r")[2] for line in _COLOUR_CODE.sub("", text).split("\n"))
+    lines = (line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
     return "\n".join(line for line in lines if not _OBJECT_NAME.fullmatch(line)).rstrip()
 
 

@@ -68,8 +68,11 @@ def _is_furniture(pattern: _Pattern, is_repeated: bool, is_seen: bool) -> bool:
 
 
 def _edge_lines(lines: list[Line]) -> list[Line]:
-    """Up to two rows at the top and at the bottom that stand in the margin, apart from the body."""
-    edge: list[Line] = []
+    """In the margins: lone numbers, and up to two rows at each end that stand apart from the body."""
+    row_sizes = Counter(line.row for line in lines)
+    edge = [
+        line for line in lines if line.is_in_margin and line.text.isdecimal() and row_sizes[line.row] == 1
+    ]
     for from_top in (True, False):
         ordered = sorted(lines, key=lambda line: line.baseline, reverse=from_top)
         num_rows = 1
@@ -77,7 +80,7 @@ def _edge_lines(lines: list[Line]) -> list[Line]:
             if not line.is_in_margin or num_rows > 2:
                 break
             gap = abs(line.baseline - inner.baseline)
-            if gap > 1.6 * line.size or (index == 0 and line.text.isdecimal() and gap > line.size / 2):
+            if gap > 1.6 * line.size:
                 edge += ordered[: index + 1]
             num_rows += gap > line.size / 2
     return edge

@@ -75,20 +75,20 @@ def _is_broken(line: Line) -> bool:
 
 
 def _runs_on(line: Line, following: Line, nearby: list[Line]) -> bool:
-    if abs(line.size - following.size) > 0.08 * line.size:
+    is_mid_sentence = following.text[0].islower() and line.text[-1] not in ".!?:"
+    if abs(line.size - following.size) > (0.14 if is_mid_sentence else 0.08) * line.size:
         return False
     if _is_broken(line):
         return True
     if line.is_table_row or following.is_table_row or _LIST_MARK.match(following.text):
         return False
     drop = line.baseline - following.baseline  # Negative at the top of the next column.
-    is_mid_sentence = following.text[0].islower() and line.text[-1] not in ".!?:"
     column_edge = max(other.right for other in nearby if other.left <= line.right or other is line)
     next_word = following.text.split()[0][:20]
     is_full = line.right + 0.6 * line.size * (len(next_word) + 2) > column_edge
     is_wide = line.right - line.left > 14 * line.size
     if is_mid_sentence:
-        return (is_full or is_wide) and drop < 2.6 * line.size
+        return (is_full or line.text.count(" ") >= 4) and drop < 2.6 * line.size
     is_indented = following.left > line.left + line.size / 2 and line.text[-1] in ".!?:"
     return is_full and is_wide and 0 < drop < 1.6 * line.size and not is_indented
 

@@ -144,7 +144,9 @@ def _runs(text_page: pdfium.PdfTextPage, words: list[_Word]) -> list[list[_Word]
     runs = [[word] for word in words[:1]]
     gutter = _GUTTER_EMS * _font_size(text_page, words[0].start) if words else 0
     for word in words[1:]:
-        if word.left - runs[-1][-1].right > gutter:
+        last = runs[-1][-1]
+        has_dropped_back = word.right < runs[-1][0].left - gutter and abs(word.bottom - last.bottom) > 1
+        if word.left - last.right > gutter or has_dropped_back:
             runs.append([])
         runs[-1].append(word)
     return runs

@@ -110,10 +110,35 @@ def _write_rows(extract: Extract, rows: list[_Row], sheet_prefix: str) -> None:
     names: Cells = {}
     for index, row in enumerate(rows):
         is_header = index == header or row.cells == names or _starts_another_table(rows, index)
-        extract.paragraph(row_text(row.cells, {} if is_header else names))
+        is_subheader = index - 1 == header and _is_second_header_row(rows, index)
+        extract.paragraph(row_text(row.cells, {} if is_header or is_subheader else names))
         extract.close(cell=f"{sheet_prefix}{_column_letters(min(row.cells))}{row.number}")
-        if is_header:
+        if is_subheader:
+            names = _stacked(names, row.cells)
+        elif is_header:
             names = row.cells
+
+
+def _is_second_header_row(rows: list[_Row], index: int) -> bool:
+    """Units, or names under wider names: words at the top of every column of figures."""
+    row, below = rows[index].cells, rows[index + 1 : index + 4]
+    columns = {column for other in below for column, cell in other.cells.items() if is_figure(cell)}
+    words = [row[column] for column in columns if column in row]
+    if any(map(is_figure, row.values())) or not any(word.lower() not in _NO_VALUE for word in words):
+        return False
+    top = rows[index - 1].cells
+    has_wide_names = len(set(top.values())) < len(row)
+    is_units = min(top) not in row or all(word[0] in "([" for word in words)
+    return has_wide_names or is_units
+
+
+def _stacked(top: Cells, bottom: Cells) -> Cells:
+    """A name in the top row reaches right, over the blanks that merged cells leave."""
+    names, wide = {}, ""
+    for column in sorted({*top, *bottom}):
+        wide = top.get(column, wide)
+        names[column] = f"{wide} {bottom.get(column, '')}".strip()
+    return names
 
 
 def _header_index(rows: list[_Row]) -> int | None:

@@ -10,7 +10,7 @@ from pptx.shapes.group import GroupShape
 
 from ..document import Section
 from .archive import check_archive
-from .extract import Extract
+from .extract import Extract, superscript
 from .outline import Trail
 from .tables import table_text
 
@@ -24,6 +24,8 @@ def read_slides(path: Path) -> list[Section]:
     extract = Extract()
     for number, slide in enumerate(Presentation(str(path)).slides, 1):
         extract.trail = Trail()
+        for raised in slide.element.xpath(".//a:r[a:rPr/@baseline > 0]/a:t"):
+            raised.text = superscript(raised.text or "")
         title = slide.shapes.title
         if title is not None and title.has_text_frame:
             extract.heading(1, title.text)

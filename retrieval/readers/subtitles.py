@@ -51,12 +51,11 @@ def _cues(lines: list[str]) -> Iterator[_Cue]:
         blocks = "\n".join(body).split("\n\n")
         text = " ".join(block for block in blocks if not re.match(r"\n*(NOTE|STYLE|REGION)(\s|$)", block))
         hours, minutes, seconds = (int(part or 0) for part in timing.groups())
+        start = 3600 * hours + 60 * minutes + seconds
         parts = [None, *_VOICE.split(text)]
         for speaker, speech in zip(parts[::2], parts[1::2], strict=True):
             words = one_line(html.unescape(_TAG.sub("", speech or ""))).split()
-            yield _Cue(
-                3600 * hours + 60 * minutes + seconds, number + 2, speaker and one_line(speaker), words
-            )
+            yield _Cue(start, number + 2, speaker and one_line(speaker), words)
 
 
 def _without_repeats(cues: list[_Cue]) -> list[_Cue]:
@@ -95,7 +94,6 @@ def _sections(cues: list[_Cue]) -> Iterator[Section]:
 
 def _section(first: _Cue, words: list[str]) -> Section:
     minutes, seconds = divmod(first.seconds, 60)
-    timestamp = (
-        f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
-    )
+    hours, minutes = divmod(minutes, 60)
+    timestamp = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
     return Section(" ".join(words), first.line, timestamp=timestamp)

@@ -12,7 +12,7 @@ from lxml import etree
 from ..document import Section, Unreadable
 from .archive import check_archive
 from .decoding import decode
-from .extract import Extract, check_length, one_line
+from .extract import Extract, check_length, one_line, superscript
 from .tables import table_text
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -22,9 +22,10 @@ _BLOCKS = {
     *("summary", "table", "td", "th", "tr", "ul", *_HEADINGS),
 }
 _NOT_CONTENT = etree.XPath(
-    "//script | //style | //template | //noscript | //svg | //nav | //select | //title | //*[@role='navigation']"
-    " | //body//*[@hidden or @aria-hidden='true' or contains(translate(@style, ' ', ''), 'display:none')]"
-    " | //a[contains(@class, 'headerlink')] | //annotation | //annotation-xml"
+    "//script | //style | //template | //noscript | //svg | //nav | //select | //title"
+    " | //*[@hidden or @aria-hidden='true' or contains(translate(@style, ' ', ''), 'display:none')]"
+    "[not(self::html | self::body | descendant-or-self::main)]"
+    " | //*[@role='navigation'] | //a[contains(@class, 'headerlink')] | //annotation | //annotation-xml"
 )
 _AROUND_MAIN = etree.XPath(
     "(//header | //footer | //aside)[not(ancestor::main | ancestor::article | .//main | .//h1)]"
@@ -110,7 +111,7 @@ def _write_blocks(extract: Extract, page: Any) -> None:
         elif _write_whole(extract, element):
             walk.skip_subtree()
         else:
-            pending.append(_opening(element) + _flowed(element.text))
+            pending.append("\n" if element.tag == "br" else _flowed(_opening(element)))
 
 
 def _write_whole(extract: Extract, element: Any) -> bool:
@@ -133,16 +134,16 @@ def _flowed(text: str | None) -> str:
 
 
 def _opening(element: Any) -> str:
-    if element.tag == "sup" and (element.text or "").lstrip("-−").isalnum():  # 10<sup>6</sup> is not 106.
-        return "" if element.text in ("st", "nd", "rd", "th") else "^"
-    return "\n" if element.tag == "br" else ""
+    """The text up to the element's first child."""
+    text = element.text or ""
+    return superscript(text) if element.tag == "sup" else text
 
 
 def _inner_text(parent: Any) -> str:
     parts = []
     for event, element in etree.iterwalk(parent, events=("start", "end")):
         if event == "start":
-            parts += ["\n" if element.tag in _BLOCKS else _opening(element), element.text or ""]
+            parts += ["\n" if element.tag in _BLOCKS or element.tag == "br" else "", _opening(element)]
         elif element is not parent:
             parts.append(element.tail or "")
     return "".join(parts)

@@ -11,10 +11,11 @@ from docx.oxml.ns import qn
 
 from ..document import Section
 from .archive import check_archive
-from .extract import Extract
+from .extract import Extract, superscript
 from .tables import table_text
 
-_PARAGRAPH, _TABLE = qn("w:p"), qn("w:tbl")
+_PARAGRAPH, _RUN, _TABLE = qn("w:p"), qn("w:r"), qn("w:tbl")
+_SUPERSCRIPT = f"{qn('w:rPr')}/{qn('w:vertAlign')}[@{qn('w:val')}='superscript']"
 _TEXT = {qn("w:t"), qn("m:t")}
 _MARKS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
 # An equation's parts would run together: 1/2 as 12.
@@ -64,6 +65,8 @@ def _text(element: Any) -> str:
     if element.tag in _TEXT:
         return element.text or ""
     inner = "".join(map(_text, element))
+    if element.tag == _RUN and element.find(_SUPERSCRIPT) is not None:
+        return superscript(inner)
     if element.tag in _GROUPS:
         if not inner:
             return ""

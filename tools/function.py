@@ -49,12 +49,12 @@ class Tool(Generic[P, R]):
             if name not in self._context_names
         }
         self._arguments = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
-        returned = hints.get("return", Any)
-        self._wraps_result = not (inspect.isclass(returned) and issubclass(returned, BaseModel))
+        returned: Any = hints.get("return", Any)
+        self._wraps_result = not _is_model(returned)
         self._result: type[BaseModel] = (
             create_model("Result", result=(returned, ...)) if self._wraps_result else returned
         )
-        defaults = {"name": function.__name__, "description": inspect.getdoc(function) or ""}
+        defaults: dict[str, Any] = {"name": function.__name__, "description": inspect.getdoc(function) or ""}
         self.spec = ToolSpec(
             input_schema=_schema(self._arguments, "validation"),
             output_schema=_schema(self._result, "serialization"),
@@ -118,6 +118,10 @@ def unknown_tool(name: str, known: Sequence[ToolSpec]) -> ToolResult:
 def describe_invalid(error: ValidationError) -> str:
     first = error.errors()[:_SHOWN_ERRORS]
     return "; ".join(f"{'.'.join(map(str, e['loc'])) or 'value'}: {e['msg']}" for e in first)
+
+
+def _is_model(annotation: Any) -> bool:
+    return inspect.isclass(annotation) and issubclass(annotation, BaseModel)
 
 
 def _schema(model: type[BaseModel], mode: Any) -> dict[str, Any]:

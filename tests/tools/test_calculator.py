@@ -90,6 +90,7 @@ def test_refuses_with_one_short_line_that_says_why(expression, hint):
         *("exp(10^100)", "sinh(1e99)", "round(1, 10^9)", "sum(range(10^12))", "sin(1e500)", "9^9999*9^9999"),
         pytest.param("(" * 10_000 + "1" + ")" * 10_000, id="10,000 brackets"),
         pytest.param("sqrt(" * 1000 + "1" + ")" * 1000, id="1,000 calls"),
+        pytest.param("+".join(["std(range(10000))"] * 500), id="500 long lists"),
         pytest.param("-" * 5000 + "1", id="5,000 signs"),
         pytest.param("1^" * 3000 + "1", id="3,000 powers"),
     ],

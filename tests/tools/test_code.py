@@ -139,6 +139,11 @@ def test_each_figure_comes_back_once(runner):
     assert all(Path(file).read_bytes().startswith(b"\x89PNG") for file in result.data["files"])
 
 
+def test_saving_after_showing_is_not_blank(runner):
+    code = "import matplotlib.pyplot as plt\nplt.title('Loss')\nplt.show()\nplt.savefig('late.svg')"
+    assert "Loss" in Path(runner.run_python(code).files[-1]).read_text()
+
+
 def test_the_font_list_is_there_before_matplotlib_is_imported(runner):
     assert "fontlist" in run(runner, "import os  # no matplotlib yet\nos.listdir(os.environ['HOME'])").text
 

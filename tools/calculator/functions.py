@@ -9,6 +9,7 @@ from functools import partial, reduce
 from ...core import ToolError
 from .numbers import (
     MAX_DIGITS,
+    absolute,
     add,
     apply,
     divide,
@@ -87,7 +88,7 @@ def _arrangements(name: str, items: Fraction, chosen: Fraction) -> Fraction:
 def _round(value: Fraction, places: Fraction = Fraction(0)) -> Fraction:
     """Halves round away from zero, as on paper."""
     scale = power(Fraction(10), Fraction(_whole(places, "round")))
-    magnitude = divide(floor(add(multiply(apply(abs, value), scale), Fraction(1, 2))), scale)
+    magnitude = divide(floor(add(multiply(absolute(value), scale), Fraction(1, 2))), scale)
     return -magnitude if value < 0 else magnitude
 
 
@@ -150,7 +151,7 @@ def _of_list(compute: Callable[..., Fraction], fewest: int = 1) -> Function:
 
 
 FUNCTIONS = {
-    "abs": Function(partial(apply, abs)),
+    "abs": Function(absolute),
     "floor": Function(floor),
     "ceil": Function(lambda x: -floor(negate(x))),
     "int": Function(lambda x: floor(x) if x >= 0 else -floor(negate(x))),

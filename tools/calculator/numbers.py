@@ -2,7 +2,9 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from decimal import ROUND_HALF_UP, Context, Decimal, Inexact
 from fractions import Fraction
 from functools import cache
@@ -11,6 +13,7 @@ from typing import Any
 from ...core import ToolError
 
 MAX_DIGITS = 10_000
+MAX_CPU_SECONDS = 2
 WORKING_DIGITS = 120
 TRUSTED_DIGITS = 100
 """Rounding errors stay below this digit, so a difference that starts after it is noise."""
@@ -19,6 +22,7 @@ SHOWN_EXACT_DIGITS = 30
 
 _TOO_LARGE = 10**MAX_DIGITS
 _NOISE = Fraction(1, 10**TRUSTED_DIGITS)
+_deadline = ContextVar("deadline", default=math.inf)
 _mpmath_lock = threading.Lock()  # mpmath changes its context's precision while it works
 
 
@@ -36,8 +40,19 @@ def out_of_range() -> ToolError:
     )
 
 
+def start_clock() -> None:
+    """Each operation is quick, but a list or a long expression can hold very many."""
+    _deadline.set(time.thread_time() + MAX_CPU_SECONDS)
+
+
+def check_clock() -> None:
+    if time.thread_time() > _deadline.get():
+        raise ToolError(f"The expression takes more than {MAX_CPU_SECONDS} s. Split it up.", "limit")
+
+
 def apply(operation: Callable[..., Fraction | int], *operands: Fraction) -> Fraction:
     """Run an operation on fractions, and round its result only where it cannot stay exact."""
+    check_clock()
     try:
         value = operation(*operands)
     except ZeroDivisionError:
@@ -59,6 +74,10 @@ def add(left: Fraction, right: Fraction) -> Fraction:
 
 def negate(value: Fraction) -> Fraction:
     return apply(Fraction.__neg__, value)
+
+
+def absolute(value: Fraction) -> Fraction:
+    return apply(Fraction.__abs__, value)
 
 
 def multiply(left: Fraction, right: Fraction) -> Fraction:

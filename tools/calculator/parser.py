@@ -3,18 +3,28 @@
 From loosest to tightest: + -, then * / mod of, then a sign, then ^, then the suffixes ! % °.
 """
 
-import time
 from collections.abc import Callable
 from fractions import Fraction
 
 from ...core import ToolError
 from .functions import CONSTANTS, FUNCTIONS, Value, call, single
-from .numbers import add, divide, floor, invalid, modulo, multiply, negate, power, real_function
+from .numbers import (
+    add,
+    check_clock,
+    divide,
+    floor,
+    invalid,
+    modulo,
+    multiply,
+    negate,
+    power,
+    real_function,
+    start_clock,
+)
 from .tokens import SCALES, Token, tokenize
 
 MAX_CHARACTERS = 10_000
 MAX_NESTING = 60
-MAX_CPU_SECONDS = 2
 
 _END = ""
 _CLOSING = {"(": ")", "[": "]"}
@@ -33,6 +43,7 @@ _PRODUCTS: dict[Token, Callable[[Fraction, Fraction], Value]] = {
 def evaluate(expression: str) -> Fraction:
     if len(expression) > MAX_CHARACTERS:
         raise ToolError(f"The expression is longer than {MAX_CHARACTERS:,} characters.", "limit")
+    start_clock()
     tokens = tokenize(expression)
     if not tokens:
         raise invalid("The expression is empty. Send arithmetic such as 3 * 4.")
@@ -45,7 +56,6 @@ class _Parser:
         self._position = 0
         self._depth = 0
         self._open_calls = [""]
-        self._deadline = time.thread_time() + MAX_CPU_SECONDS
 
     def whole_expression(self) -> Fraction:
         value = self._sum()
@@ -109,10 +119,7 @@ class _Parser:
         # Every recursion passes through here.
         if self._depth > MAX_NESTING:
             raise ToolError(f"The expression is nested more than {MAX_NESTING} deep.", "limit")
-        if time.thread_time() > self._deadline:
-            raise ToolError(
-                f"The expression takes more than {MAX_CPU_SECONDS} seconds. Split it up.", "limit"
-            )
+        check_clock()
         self._depth += 1
         if sign := self._take("+", "-"):
             value = single(self._signed())

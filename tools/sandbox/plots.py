@@ -16,6 +16,7 @@ class Plots:
     def __init__(self) -> None:
         self._folder = os.path.realpath(os.curdir)
         self._pyplot: Any = None
+        self._last_shown: Any = None
         self._saved: weakref.WeakSet[Any] = weakref.WeakSet()
 
     def find_spec(
@@ -43,7 +44,14 @@ class Plots:
 
     def _show(self) -> None:
         self.save_open_figures()
+        if self._pyplot.get_fignums():
+            self._last_shown = self._pyplot.gcf()
         self._pyplot.close("all")
+
+    def _save_current(self, *args: Any, **kwargs: Any) -> None:
+        """After show() there is no current figure, and pyplot itself would save a blank one."""
+        shown = None if self._pyplot.get_fignums() else self._last_shown
+        (shown or self._pyplot.gcf()).savefig(*args, **kwargs)
 
     def _adapt(self, pyplot: Any) -> None:
         savefig = pyplot.Figure.savefig
@@ -56,4 +64,5 @@ class Plots:
         self._pyplot = pyplot
         pyplot.Figure.savefig = save_and_remember
         pyplot.Figure.show = lambda *args, **kwargs: None
+        pyplot.savefig = self._save_current
         pyplot.show = lambda *args, **kwargs: self._show()

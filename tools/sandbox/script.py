@@ -80,5 +80,6 @@ def _print_traceback(error: BaseException) -> None:
     while pending:
         part = pending.pop()
         part.stack[:] = [frame for frame in part.stack if frame.filename == _FILENAME]
-        pending += filter(None, [part.__cause__, part.__context__, *(part.exceptions or [])])
+        linked = [part.__cause__, part.__context__, *(part.exceptions or [])]
+        pending += [other for other in linked if other is not None]
     print("".join(report.format()), end="", file=sys.__stderr__)

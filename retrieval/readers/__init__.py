@@ -8,7 +8,7 @@ from ..document import Section, Unreadable
 from .formats import format_of, is_key_file
 from .withheld import without_keys_and_blobs
 
-READERS_VERSION = 2
+READERS_VERSION = 3
 """Raise this when any reader's output changes, so that indexes read their files again."""
 
 

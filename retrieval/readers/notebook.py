@@ -13,7 +13,7 @@ from .withheld import without_keys
 
 MAX_OUTPUT_CHARS = 4_000
 
-_OBJECT_NAME = re.compile(r"<[\w.]+[^<>\n]*>")
+_OBJECT_NAME = re.compile(r"<\w[^<>\n]*>")
 
 
 def read_notebook(path: Path) -> list[Section]:
@@ -58,10 +58,11 @@ def _output_text(output: dict[str, Any]) -> str:
 
 
 def _shortened(output: str) -> str:
-    """A long log's start and end, which hold its settings and its results, in whole lines."""
+    """A long log's start and end, which hold its settings and its results."""
     if len(output) <= MAX_OUTPUT_CHARS:
         return output
     output = without_keys(output)  # Cut in two, a key would no longer be recognised.
     half = MAX_OUTPUT_CHARS // 2
-    head, tail = output[:half].rpartition("\n")[0], output[max(half, len(output) - half) :].partition("\n")[2]
-    return f"{head}\n…\n{tail}"
+    head, tail = output[:half], output[half:][-half:]
+    # Cut at white space, or half of a number would pass for the whole.
+    return " … ".join([*head.rsplit(maxsplit=1)[:1], *tail.split(maxsplit=1)[-1:]])

@@ -106,12 +106,18 @@ def _lines(text_page: pdfium.PdfTextPage, text: str, page_box: tuple[float, ...]
 def _rows(text_page: pdfium.PdfTextPage, text: str) -> list[list[_Word]]:
     rows: list[list[_Word]] = []
     for match in re.finditer(r"[^\n\x02]+\x02?", text):
-        words = [_word(text_page, *word.span()) for word in _WORD.finditer(text, *match.span())]
-        if rows and words and _follows_on(rows[-1], words[0]):
-            rows[-1] += words
-        elif words:
-            rows.append(words)
+        for position, span in enumerate(_WORD.finditer(text, *match.span())):
+            word = _word(text_page, *span.span())
+            if rows and (not _drops_back(rows[-1], word) if position else _follows_on(rows[-1], word)):
+                rows[-1].append(word)
+            else:
+                rows.append([word])
     return rows
+
+
+def _drops_back(row: list[_Word], word: _Word) -> bool:
+    """PDFium misses the break between columns whose lines are half a line out of step."""
+    return word.right < row[-1].left - 5 * word.height and word.bottom < row[-1].bottom - word.height / 4
 
 
 def _follows_on(row: list[_Word], word: _Word) -> bool:
@@ -141,12 +147,10 @@ def _word(text_page: pdfium.PdfTextPage, start: int, end: int) -> _Word:
 
 
 def _runs(text_page: pdfium.PdfTextPage, words: list[_Word]) -> list[list[_Word]]:
-    runs = [[word] for word in words[:1]]
-    gutter = _GUTTER_EMS * _font_size(text_page, words[0].start) if words else 0
+    runs = [words[:1]]
+    gutter = _GUTTER_EMS * _font_size(text_page, words[0].start)
     for word in words[1:]:
-        last = runs[-1][-1]
-        has_dropped_back = word.right < runs[-1][0].left - gutter and abs(word.bottom - last.bottom) > 1
-        if word.left - last.right > gutter or has_dropped_back:
+        if word.left - runs[-1][-1].right > gutter:
             runs.append([])
         runs[-1].append(word)
     return runs

@@ -1,7 +1,6 @@
 """Excel workbooks and CSV files: one section a row, each with its column names."""
 
 import csv
-import io
 import re
 import warnings
 from collections import Counter
@@ -15,7 +14,7 @@ from typing import Any
 from ..document import Section, Unreadable
 from .archive import check_archive
 from .decoding import decode
-from .extract import Extract, one_line
+from .extract import Extract, check_length, one_line
 from .outline import Trail
 from .tables import Cells, could_name_columns, filled, is_figure, row_text
 
@@ -24,6 +23,7 @@ MAX_CELLS = 20_000_000
 """Blank cells count too, up to each row's last filled one."""
 
 _HEADER_SEARCH_ROWS = 30
+_MAX_CELL_LINES = 5_000
 _DELIMITERS = "\t;,|"  # On a tie the first wins, since commas also stand in decimals and in prose.
 _DELIMITER_HINT = re.compile(r'"?sep=(.)"?\n')
 _NO_VALUE = {"n/a", "na", "nan", "none", "null", "tbd", "tba", "absent", "missing", "-", "?"}
@@ -61,7 +61,18 @@ def read_workbook(path: Path) -> list[Section]:
 
 
 def _records(text: str, delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    options: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True}
+    lines = text.split("\n")
+    position = 0
+    while position < len(lines):
+        rest = (lines[index] + "\n" for index in range(position, min(len(lines), position + _MAX_CELL_LINES)))
+        reader = csv.reader(rest, strict=True, **options)
+        try:
+            yield next(reader)
+            position += reader.line_num
+        except csv.Error:  # A quote that is never closed would swallow the rows below it.
+            yield next(csv.reader([lines[position]], **options))
+            position += 1
 
 
 def _regularity(text: str, delimiter: str) -> int:
@@ -99,8 +110,16 @@ def _shown(value: object, number_format: str) -> str:
 
 
 def _filled_rows(rows: Iterable[Cells]) -> list[_Row]:
-    numbered = (_Row(number, cells) for number, cells in enumerate(rows, 1) if cells)
-    return list(islice(numbered, MAX_ROWS + 1))
+    kept: list[_Row] = []
+    num_chars = 0
+    for number, cells in enumerate(rows, 1):
+        if cells:
+            kept.append(_Row(number, cells))
+            num_chars += sum(map(len, cells.values()))
+            check_length(num_chars)  # A workbook stores a text once, however many cells show it.
+        if len(kept) > MAX_ROWS:
+            break
+    return kept
 
 
 def _write_rows(extract: Extract, rows: list[_Row], sheet_prefix: str) -> None:

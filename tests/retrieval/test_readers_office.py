@@ -128,6 +128,7 @@ def test_a_sparse_sheet_is_read_to_its_far_corner(read):
         "Name\tScore\tRoom\t\nAda\t91\tB2\t\nBo\t78\tC4\t\n",
         'Marks, autumn\n\n"Name", "Score", "Room"\nAda, 91, B2\n\nBo, 78, C4\n',
         "Marks,,\nName,Score,Room\nAda,91,B2\nName,Score,Room\nBo,78,C4\n",
+        'Name,Score,Room\nAda,91,"B2\nBo,78,C4\n',
         "Day,Hours\nMonday,2\n\nName,Score,Room\nBo,78,C4\n",
         "Name,Score,Room\nAda,91,B2\n\nCy,absent,B2\nBo,78,C4\n",
     ],

@@ -3,6 +3,7 @@
 from .answers import Answer, CallSummary, Citation, Passage, Place
 from .context import CallContext, Progress
 from .errors import Cancelled, SurefootError
+from .events import CallFinished, CallStarted, Checked, Draft, Event, Finished, Prompted
 from .messages import AssistantMessage, Message, SystemMessage, ToolMessage, UserMessage
 from .model import Choice, Model, Reply, Request, Sampling, Session, Usage
 from .tools import FailureKind, JsonSchema, ToolCall, ToolError, ToolResult, Toolset, ToolSpec
@@ -11,17 +12,24 @@ __all__ = [
     "Answer",
     "AssistantMessage",
     "CallContext",
+    "CallFinished",
+    "CallStarted",
     "CallSummary",
     "Cancelled",
+    "Checked",
     "Choice",
     "Citation",
+    "Draft",
+    "Event",
     "FailureKind",
+    "Finished",
     "JsonSchema",
     "Message",
     "Model",
     "Passage",
     "Place",
     "Progress",
+    "Prompted",
     "Reply",
     "Request",
     "Sampling",

@@ -18,7 +18,7 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Request:
-    messages: Sequence[Message]
+    messages: Sequence[Message] = ()
     tools: Sequence[ToolSpec] = ()
     tool_choice: Literal["auto", "none", "required"] = "auto"
     max_calls: int = 8
@@ -77,6 +77,11 @@ class Model(Protocol):
 
     @property
     def context_window(self) -> int: ...
+
+    @property
+    def knows_when_to_call(self) -> bool:
+        """Whether it was trained to choose between calling and replying. If not, the loop asks it first."""
+        ...
 
     def count_tokens(self, request: Request) -> int: ...
 

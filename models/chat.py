@@ -39,15 +39,13 @@ class ChatRenderer:
         )
         self._inside_control = re.compile("|".join(starts))
         native = detect_format(self._native, tokenizer.convert_ids_to_tokens(list(end_tokens)))
-        self._has_native_tools = native is not None
+        self.has_native_tools = native is not None
         self.call_format: CallFormat = native or LIST_FORMAT
         self._has_system_role = self._accepts_system_role()
 
     def render(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> str:
         """The prompt for the next reply. Nothing in a message or a tool's spec becomes a control token."""
-        return (
-            self._native(messages, tools, True) if self._has_native_tools else self._listed(messages, tools)
-        )
+        return self._native(messages, tools, True) if self.has_native_tools else self._listed(messages, tools)
 
     def encode(self, prompt: str) -> list[int]:
         return self.tokenizer.encode(prompt, add_special_tokens=False, verbose=False)

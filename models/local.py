@@ -24,6 +24,7 @@ class LocalModel:
         self.context_window = context_window
         self.end_tokens = frozenset(end_tokens)
         self.renderer = ChatRenderer(tokenizer, end_tokens)
+        self.knows_when_to_call = self.renderer.has_native_tools
         self.grammars = Grammars(tokenizer, backend.vocab_size, end_tokens, self.renderer.call_format)
 
     def prompt(self, request: Request) -> str:

@@ -1,0 +1,66 @@
+"""Fitting a prompt to the context window. Instructions, tools and the question are never cut."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..core import Message, Model, Request, ToolMessage, UserMessage
+from .limits import LimitReached
+
+EARLIER_TURNS_CUT = "[Earlier turns were cut to fit.]"
+_SHORTEST_CLIP = 120
+
+
+@dataclass(frozen=True)
+class Prompt:
+    fixed: Sequence[Message]
+    """Instructions and worked examples."""
+    current: Sequence[Message]
+    """The question, and the calls and results since."""
+    history: Sequence[Sequence[Message]] = ()
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep both ends: a result tends to open with what it is, and close with how it came out."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit * 3 // 4, limit // 4
+    return f"{text[:head]}\n[... {len(text) - head - tail:,} characters cut ...]\n{text[-tail:]}"
+
+
+def fit(model: Model, prompt: Prompt, request: Request) -> Request:
+    """`request` with as much of the prompt as leaves room for the reply."""
+    room = model.context_window - min(request.max_tokens, model.context_window // 4)
+
+    def attempt(dropped: int, current: Sequence[Message]) -> Request | None:
+        messages = [*(message for turn in prompt.history[dropped:] for message in turn), *current]
+        if dropped:
+            messages[0] = UserMessage(f"{EARLIER_TURNS_CUT}\n{messages[0].text}")
+        fitted = replace(request, messages=(*prompt.fixed, *messages))
+        return fitted if model.count_tokens(fitted) <= room else None
+
+    for dropped in _cut_points(prompt.history, model.context_window):
+        if fitted := attempt(dropped, prompt.current):
+            return fitted
+    limit = max(len(message.text) for message in prompt.current)
+    while (limit := limit // 2) >= _SHORTEST_CLIP:
+        clipped = [
+            replace(m, text=clip(m.text, limit)) if isinstance(m, ToolMessage) else m for m in prompt.current
+        ]
+        if fitted := attempt(len(prompt.history), clipped):
+            return fitted
+    raise LimitReached("context", f"This does not fit the model's window of {model.context_window} tokens.")
+
+
+def _cut_points(history: Sequence[Sequence[Message]], window: int) -> list[int]:
+    """How many old turns to try dropping, fewest first.
+
+    Each cut costs a fresh prefill, so cuts fall about a third of a window apart, and stay put as turns are added.
+    """
+    points, characters = [0], 0
+    for count, turn in enumerate(history, 1):
+        characters += sum(len(message.text) + 20 for message in turn)
+        if characters >= window:
+            points.append(count)
+            characters = 0
+    # No token is expected to hold more than eight characters on average, so older cuts need no trying.
+    return sorted({*points[-8:], *range(points[-1], len(history) + 1)})

@@ -1,0 +1,66 @@
+"""Everything that happens in a run, as one stream of typed events."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .answers import Answer
+from .messages import Message
+from .model import Choice, Reply
+from .tools import ToolCall, ToolResult
+
+
+@dataclass(frozen=True)
+class Draft:
+    """More text of a reply that has not been checked. The next `Prompted` ends the draft."""
+
+    text: str
+    kind: Literal["draft"] = field(default="draft", kw_only=True)
+
+
+@dataclass(frozen=True)
+class Prompted:
+    """The model has replied to a prompt, or chosen among options."""
+
+    purpose: str
+    messages: tuple[Message, ...]
+    tools: tuple[str, ...]
+    outcome: Reply | Choice
+    seconds: float
+    kind: Literal["prompted"] = field(default="prompted", kw_only=True)
+
+
+@dataclass(frozen=True)
+class CallStarted:
+    call: ToolCall
+    kind: Literal["call_started"] = field(default="call_started", kw_only=True)
+
+
+@dataclass(frozen=True)
+class CallFinished:
+    call: ToolCall
+    result: ToolResult
+    seconds: float
+    kind: Literal["call_finished"] = field(default="call_finished", kw_only=True)
+
+
+@dataclass(frozen=True)
+class Checked:
+    check: str
+    passed: bool
+    detail: str = ""
+    kind: Literal["checked"] = field(default="checked", kw_only=True)
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The last event of every run."""
+
+    answer: Answer
+    kind: Literal["finished"] = field(default="finished", kw_only=True)
+
+
+Event = Annotated[
+    Draft | Prompted | CallStarted | CallFinished | Checked | Finished, Field(discriminator="kind")
+]

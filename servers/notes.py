@@ -10,6 +10,8 @@ from mcp.server import Server, ServerRequestContext
 
 from ..core import CallContext, SurefootError
 from ..retrieval import NotesIndex
+from ..retrieval.document import Unreadable
+from ..retrieval.readers import read_document
 from ..retrieval.walk import find_notes
 from ..tools.notes import SearchResult
 from .workers import Workers
@@ -46,6 +48,8 @@ _INSTRUCTIONS = {
 
 
 class NotesHandlers:
+    """Resources come from the files, not the index: clients want them at once, and indexing takes minutes."""
+
     def __init__(self, notes: NotesIndex, workers: Workers) -> None:
         self._notes = notes
         self._workers = workers
@@ -80,10 +84,10 @@ class NotesHandlers:
         self, request: ServerRequestContext, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         def read(context: CallContext) -> str:
-            path = unquote(params.uri.removeprefix("file://"))
-            if Path("/", path).as_uri() not in self._files():
+            path = Path("/", unquote(params.uri.removeprefix("file://")))
+            if path.as_uri() not in self._files():
                 raise MCPError(types.INVALID_PARAMS, "That is not one of the notes.", {"uri": params.uri})
-            return _whole_text(self._notes, path, context)
+            return _note_text(path)
 
         text = await self._run(request, read)
         return types.ReadResourceResult(
@@ -114,7 +118,7 @@ class NotesHandlers:
         )
 
     def _files(self) -> dict[str, str]:
-        """Names by URI. Clients list resources as they connect, so this indexes nothing."""
+        """Names by URI."""
         return {
             file.as_uri(): str(file.relative_to(root.parent))
             for root in self._notes.roots
@@ -128,12 +132,18 @@ class NotesHandlers:
             raise MCPError(types.INTERNAL_ERROR, str(error).encode(errors="replace").decode()) from None
 
 
-def _whole_text(notes: NotesIndex, path: str, context: CallContext) -> str:
-    """Past the limit, the text ends by saying where `read_note` can go on."""
-    piece, text = notes.read(path, context=context), ""
-    while piece.next_line is not None and len(text) < MAX_RESOURCE_CHARS:
-        text += piece.text + "\n" * (piece.next_line - piece.end_line)
-        piece = notes.read(path, piece.next_line, column=piece.next_column, context=context)
-    if piece.next_line is None:
-        return text + piece.text
-    return f"{text}\n[Cut short. Use read_note from line {piece.start_line}.]"
+def _note_text(path: Path) -> str:
+    """Each section stands at its own line, so that citations by line agree with this text."""
+    try:
+        sections = read_document(path)
+    except Unreadable as cause:
+        raise SurefootError(f"{path} cannot be read: {cause}.") from None
+    parts, line = [], 1
+    for section in sections:
+        parts += ["\n" * (section.start_line - line), section.text]
+        line = section.start_line + section.text.count("\n")
+    text = "".join(parts)
+    if len(text) <= MAX_RESOURCE_CHARS:
+        return text
+    last_line = text.count("\n", 0, MAX_RESOURCE_CHARS) + 1
+    return f"{text[:MAX_RESOURCE_CHARS]}\n[Cut short. Use read_note from line {last_line}.]"

@@ -1,0 +1,64 @@
+"""The state folder, and the rules that every file in it follows."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock
+from platformdirs import user_data_path
+from pydantic import BaseModel
+
+from ..core import SurefootError
+
+Stored = TypeVar("Stored", bound=BaseModel)
+
+_ID = re.compile(r"[0-9a-f]{12}")
+
+
+def default_home() -> Path:
+    return absolute(os.environ.get("SUREFOOT_HOME") or user_data_path("surefoot"))
+
+
+def absolute(path: str | Path) -> Path:
+    # Unlike `Path.expanduser`, this takes `~draft.md` for the file name that it is.
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+
+
+def is_id(text: str) -> bool:
+    """Ids become file names, and may come from a client."""
+    return _ID.fullmatch(text) is not None
+
+
+@contextmanager
+def writing_to(home: Path) -> Iterator[None]:
+    """Makes the state folder, and words any failure to write there."""
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        cause = "it is not a folder" if home.is_file() else error.strerror
+        raise SurefootError(
+            f"Cannot write to the state folder {home}: {cause}. Mend that, or set SUREFOOT_HOME."
+        ) from error
+
+
+@contextmanager
+def changing(home: Path) -> Iterator[None]:
+    """Lets one process at a time read a state file, change it and write it back."""
+    with writing_to(home), FileLock(home / "state.lock", mode=0o600):
+        yield
+
+
+def parse_stored(shape: type[Stored], data: bytes, file: Path) -> Stored:
+    known = shape.model_fields["format"].default
+    try:
+        match json.loads(data):
+            case {"format": int(found)} if found > known:
+                raise SurefootError(f"{file} has format {found}, from a newer Surefoot. Upgrade to read it.")
+        return shape.model_validate_json(data)
+    except (ValueError, RecursionError):
+        raise SurefootError(f"{file} is damaged.") from None

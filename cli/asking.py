@@ -1,0 +1,57 @@
+"""`ask` and `chat`."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from .options import (
+    AllowTools,
+    Attach,
+    BaseUrl,
+    ConversationId,
+    EmbedderName,
+    Json,
+    McpConfig,
+    ModelName,
+    Notes,
+    Without,
+)
+
+
+def ask(
+    question: Annotated[str, Argument(metavar="QUESTION", help="The question, in quotes.")],
+    notes: Notes = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    embedder: EmbedderName = None,
+    mcp_config: McpConfig = None,
+    allow_tools: AllowTools = None,
+    attach: Attach = None,
+    without: Without = None,
+    conversation: ConversationId = None,
+    as_json: Json = False,
+) -> None:
+    """Answer one question, with citations."""
+    from ..app.settings import load_settings
+    from .rendering import show_answer
+    from .screen import print_json, stderr, stdout
+    from .turns import Turns
+
+    settings = load_settings(
+        notes=notes,
+        model=model,
+        base_url=base_url,
+        embedder=embedder,
+        mcp_config=mcp_config,
+        allow_tools=allow_tools,
+        without=without,
+    )
+    turns = Turns(settings, stderr(), may_prompt=not as_json, needs_all_servers=True)
+    with turns.assistant as assistant:
+        for file in attach or []:
+            assistant.code.attach(file)
+        answer = turns.ask(question, conversation)
+    if as_json:
+        print_json(answer)
+    else:
+        show_answer(stdout(), answer)

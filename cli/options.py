@@ -1,0 +1,44 @@
+"""Options that several commands share. Each defaults to None, which leaves the choice to the settings."""
+
+from typing import Annotated
+
+from typer import Option
+
+Notes = Annotated[
+    list[str] | None,
+    Option(
+        "--notes",
+        metavar="PATH",
+        help="A folder or file of notes. Repeat it for more. It is the whole scope.",
+    ),
+]
+ModelName = Annotated[
+    str | None,
+    Option("--model", metavar="MODEL", help="A Hub id, a checkpoint folder, hf:ID, or a name at --base-url."),
+]
+BaseUrl = Annotated[
+    str | None,
+    Option(
+        "--base-url", metavar="URL", help="An OpenAI-compatible server. Passages of notes are sent to it."
+    ),
+]
+EmbedderName = Annotated[
+    str | None, Option("--embedder", metavar="MODEL", help="A sentence-transformers model, for search.")
+]
+McpConfig = Annotated[
+    str | None, Option("--mcp-config", metavar="FILE", help="An mcpServers JSON file of external tools.")
+]
+AllowTools = Annotated[
+    list[str] | None,
+    Option(
+        "--allow-tool", metavar="NAME", help="An external tool, or a glob of them, that needs no approval."
+    ),
+]
+Attach = Annotated[
+    list[str] | None, Option("--attach", metavar="FILE", help="A file that the assistant's code may read.")
+]
+Without = Annotated[list[str] | None, Option("--without", metavar="AID", help="Switch off one aid.")]
+ConversationId = Annotated[
+    str | None, Option("--conversation", metavar="ID", help="Go on with this saved conversation.")
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON value on stdout, and never prompt.")]

@@ -1,0 +1,102 @@
+"""Answers, passages and tool calls, as a person reads them."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from rich.text import Text
+
+from ..core import Answer, Citation, Passage, ToolCall, ToolResult
+from ..retrieval import Skipped
+from .screen import Screen
+from .text import brief, counted, defuse, line, place, plain, short_path
+
+_FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+_RESULT_LINES = 6
+_LINE_CHARS = 200
+_QUOTE_MARGIN = "    │ "
+
+
+def show_answer(screen: Screen, answer: Answer) -> None:
+    screen.print(_prose(answer.answer) if answer.status == "answered" else plain(answer.answer, "yellow"))
+    if answer.citations:
+        screen.print()
+        show_citations(screen, answer.citations)
+    if answer.nearest:
+        screen.print(Text("\nNearest passages", "bold"))
+        show_passages(screen, answer.nearest, _LINE_CHARS)
+    for file in answer.files:
+        screen.unbroken(Text("Saved ", "bold"), line(short_path(file), "cyan"))
+
+
+def show_citations(screen: Screen, citations: Sequence[Citation]) -> None:
+    for number, citation in enumerate(citations, 1):
+        screen.unbroken(Text(f"[{number}] ", "bold"), place(citation))
+        screen.indented(plain(citation.quote.strip("\n")), _QUOTE_MARGIN)
+
+
+def show_passages(screen: Screen, passages: Sequence[Passage], size: int | None = None) -> None:
+    for passage in passages:
+        screen.unbroken(place(passage))
+        screen.indented(plain(brief(passage.text, size) if size else passage.text.strip("\n")), _QUOTE_MARGIN)
+
+
+def show_call(screen: Screen, call: ToolCall, whole: bool = False) -> None:
+    arguments = dict(call.arguments)
+    code = arguments.pop("code") if isinstance(arguments.get("code"), str) else None
+    listed = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items())
+    listed = listed if whole else brief(listed, _LINE_CHARS)
+    screen.print(Text.assemble(line(f"→ {call.name}", "magenta"), line(f" {listed}".rstrip(), "dim")))
+    if code is not None:
+        screen.indented(_highlighted(code.strip("\n"), "python"))
+
+
+def show_result(screen: Screen, result: ToolResult) -> None:
+    if result.failure:
+        screen.indented(plain(_ends(f"{result.failure}: {result.text}"), "yellow"), "  ✗ ", "yellow")
+    else:
+        screen.indented(plain(_found(result.data) or _ends(result.text), "dim"), "  ← ")
+
+
+def show_skipped(screen: Screen, skipped: Sequence[Skipped], most: int | None = None) -> None:
+    for file in skipped[:most]:
+        screen.unbroken(line(f"Skipped {short_path(file.path)}: {file.reason}", "yellow"))
+    if most is not None and len(skipped) > most:
+        screen.print(
+            Text(f"Skipped {len(skipped) - most:,} more. `surefoot index` lists them all.", "yellow")
+        )
+
+
+def _found(data: dict[str, Any] | None) -> str | None:
+    match data:
+        case {"passages": list(passages)}:
+            return counted(len(passages), "passage")
+    return None
+
+
+def _ends(text: str) -> str:
+    """The first and last lines, since a traceback names its cause at the end."""
+    rows, half = text.strip().split("\n"), _RESULT_LINES // 2
+    if len(rows) > _RESULT_LINES + 1:
+        rows = [*rows[:half], f"[{len(rows) - 2 * half:,} more lines]", *rows[-half:]]
+    return "\n".join(row if len(row) <= _LINE_CHARS else row[:_LINE_CHARS] + "…" for row in rows)
+
+
+def _prose(text: str) -> Text:
+    """Not rendered as Markdown, which would eat the stars of `2 * 3 * 4` and the underscores of `__init__`."""
+    shown, end = Text(), 0
+    for block in _FENCED.finditer(text):
+        shown += plain(text[end : block.start(2)]) + _highlighted(block[2], block[1] or "text")
+        end = block.end(2)
+    return shown + plain(text[end:])
+
+
+def _highlighted(code: str, language: str) -> Text:
+    from rich.syntax import Syntax
+
+    code = defuse(code)
+    coloured = Syntax("", language, theme="ansi_dark").highlight(code)
+    return (
+        Text(code, spans=coloured.spans) if coloured.plain.rstrip("\n") == code.rstrip("\n") else Text(code)
+    )

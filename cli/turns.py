@@ -1,0 +1,100 @@
+"""An assistant at the terminal: its turns shown as they happen, and its questions to the user."""
+
+import json
+import sys
+import termios
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from rich.text import Text
+
+from ..app.assemble import Assistant
+from ..app.settings import Settings
+from ..core import Answer, CallContext, CallFinished, CallStarted, Checked, Draft, Event, Finished, Prompted
+from ..core.tools import ToolCall, ToolSpec
+from ..retrieval import IndexReport, Skipped
+from .activity import Activity
+from .rendering import show_call, show_result, show_skipped
+from .screen import Screen
+from .text import brief, line, plain
+
+_SKIPPED_SHOWN = 5
+_CHECK_CHARS = 140
+
+
+class Turns:
+    """Everything but the answer goes to `screen`."""
+
+    def __init__(self, settings: Settings, screen: Screen, may_prompt: bool, needs_all_servers: bool) -> None:
+        self._screen = screen
+        self._activity = Activity(screen)
+        self._told: set[Skipped] = set()
+        has_person = may_prompt and screen.is_terminal and sys.stdin is not None and sys.stdin.isatty()
+        self.assistant = Assistant(
+            settings,
+            approve=self._ask_person if has_person else self._deny,
+            on_indexed=self.tell_skipped,
+            on_server_error=None if needs_all_servers else screen.error,
+        )
+
+    @contextmanager
+    def working(self) -> Iterator[CallContext]:
+        with Activity(self._screen) as self._activity:
+            yield self._activity.context
+
+    def ask(self, question: str, conversation_id: str | None) -> Answer:
+        answers = []
+        with (
+            self.working() as context,
+            closing(self.assistant.stream(question, conversation_id, context)) as run,
+        ):
+            for event in run:
+                if isinstance(event, Finished):
+                    answers.append(event.answer)
+                self._show(event)
+        return answers[-1]
+
+    def tell_skipped(self, report: IndexReport) -> None:
+        show_skipped(
+            self._screen, [file for file in report.skipped if file not in self._told], _SKIPPED_SHOWN
+        )
+        self._told = set(report.skipped)
+        self._activity.doing("Thinking")
+
+    def _show(self, event: Event) -> None:
+        match event:
+            case Draft(text):
+                self._activity.draft += text
+            case Prompted() | Finished():
+                self._activity.doing("Thinking")
+            case CallStarted(call):
+                self._activity.doing(f"Running {call.name}")
+                show_call(self._screen, call)
+            case CallFinished(_, result):
+                self._activity.doing("Thinking")
+                show_result(self._screen, result)
+            case Checked(check, False, detail):
+                summary = f"the {check} check failed" + (f": {brief(detail, _CHECK_CHARS)}" if detail else "")
+                self._screen.indented(line(summary, "dim"), "  ✗ ", "yellow")
+
+    def _deny(self, spec: ToolSpec, call: ToolCall) -> bool:
+        self._screen.indented(line(f"Nobody is here to approve it. To allow it: --allow-tool {spec.name}"))
+        return False
+
+    def _ask_person(self, spec: ToolSpec, call: ToolCall) -> bool:
+        with self._activity.paused():
+            self._screen.print(
+                line(f"{spec.name} is an external tool. It would get these arguments:", "bold")
+            )
+            self._screen.indented(plain(_in_full(call)))
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed ahead was no answer to this.
+            self._screen.print(Text("Allow this call? [y/N] ", "bold"), end="")
+            return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _in_full(call: ToolCall) -> str:
+    """Characters that take no room on screen are spelled out, so that nothing passes unseen."""
+    text = json.dumps(call.arguments, indent=2, ensure_ascii=False)
+    return "".join(
+        letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text
+    )

@@ -1,0 +1,151 @@
+"""What `surefoot serve` offers, and the configuration that lets an MCP client start it."""
+
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from ..core import Answer, CallContext, SurefootError, Toolset
+from ..retrieval import NotesIndex
+from ..tools import Toolbox, tool
+from ..tools.calculator import calculate
+from ..tools.notes import notes_tools
+from .assemble import Assistant, open_code_runner
+from .scope import open_notes
+from .settings import Settings
+from .state import absolute
+
+PARTS = ("notes", "calculator", "code", "assistant")
+
+_PASSED_ON = re.compile(r"(SUREFOOT|HF)_\w+|XDG_(DATA|CACHE)_HOME")
+_SECRET_NAME = re.compile(r".*_(TOKEN|KEY|SECRET|PASSWORD)")
+_URL_WITH_SECRET = re.compile(r"://[^/]*@|://.*\?")
+_PATH_NAME = re.compile(r".*_(HOME|CACHE|PATH|CONFIG|NOTES)")
+
+
+@dataclass(frozen=True)
+class Offer:
+    tools: Toolset
+    notes: NotesIndex | None
+
+
+class Launch(BaseModel, frozen=True):
+    """One entry of a client's `mcpServers`."""
+
+    type: str = "stdio"
+    command: str
+    args: list[str]
+    env: dict[str, str]
+
+
+class ClientFile(NamedTuple):
+    key: str
+    place: str
+
+
+CLIENTS = {
+    "claude-desktop": ClientFile("mcpServers", "claude_desktop_config.json (Settings > Developer)"),
+    "claude-code": ClientFile("mcpServers", ".mcp.json in your project"),
+    "cursor": ClientFile("mcpServers", "~/.cursor/mcp.json"),
+    "vscode": ClientFile("servers", ".vscode/mcp.json in your project"),
+}
+
+
+@contextmanager
+def open_parts(settings: Settings, parts: Sequence[str] = ()) -> Iterator[Offer]:
+    """The named parts, or all of them. Nothing is loaded or indexed until a call needs it."""
+    parts = _checked_parts(settings, parts)
+    with ExitStack() as cleanup:
+        assistant = cleanup.enter_context(Assistant(settings)) if "assistant" in parts else None
+        notes = None
+        toolsets: list[Toolset] = []
+        if "notes" in parts:
+            notes = assistant.index if assistant else cleanup.enter_context(closing(open_notes(settings)))
+            toolsets.append(notes_tools(notes))
+        if "calculator" in parts:
+            toolsets.append(calculate)
+        if "code" in parts:
+            toolsets.append(open_code_runner(settings))
+        if assistant:
+            toolsets.append(ask_tool(assistant))
+        yield Offer(Toolbox(*toolsets), notes)
+
+
+def ask_tool(assistant: Assistant) -> Toolset:
+    settings = assistant.settings
+    # Nobody can approve a call here, so only external tools that the settings allow will run.
+    calls_out = bool(settings.mcp_config and settings.allow_tools)
+
+    @tool(destructive=calls_out, open_world=calls_out or settings.base_url is not None)
+    def ask(
+        question: str,
+        conversation_id: Annotated[
+            str | None, Field(description="From an earlier answer, to ask a follow-up")
+        ] = None,
+        *,
+        context: CallContext,
+    ) -> Answer:
+        """Ask the user's notes assistant one question. It searches the notes, calculates if it must, and
+        answers with exact quotes. The status is not_in_notes if they lack the answer. It can be slow."""
+        return assistant.ask(question, conversation_id, context)
+
+    return ask
+
+
+def launch_config(settings: Settings, parts: Sequence[str], options: Mapping[str, Sequence[str]]) -> Launch:
+    """How to start this installation from any folder, with a client's bare environment.
+
+    `options` holds the values of each option of `serve`, such as `{"--notes": ["notes"]}`.
+    """
+    _checked_parts(settings, parts)
+    args = ["serve", *parts]
+    for option, values in options.items():
+        for value in values:
+            args += [option, str(absolute(value)) if option == "--notes" else _absolute_if_folder(value)]
+    env = {
+        name: _variable_for_client(name, value)
+        for name, value in sorted(os.environ.items())
+        if value and _PASSED_ON.fullmatch(name)
+        if not (_SECRET_NAME.fullmatch(name) or _URL_WITH_SECRET.search(value))
+    }
+    return Launch(command=_own_command(), args=args, env=env)
+
+
+def _checked_parts(settings: Settings, parts: Sequence[str]) -> Sequence[str]:
+    for part in parts:
+        if part not in PARTS:
+            raise SurefootError(f"There is no part {part!r} to serve. The parts are {', '.join(PARTS)}.")
+    parts = parts or PARTS
+    if "notes" in parts or "assistant" in parts:
+        for root in settings.notes:
+            if not root.exists():
+                raise SurefootError(f"No notes at {root}: it does not exist.")
+    return parts
+
+
+def _variable_for_client(name: str, value: str) -> str:
+    if _PATH_NAME.fullmatch(name):
+        return os.pathsep.join(
+            str(absolute(path.strip())) for path in value.split(os.pathsep) if path.strip()
+        )
+    return _absolute_if_folder(value) if name in ("SUREFOOT_MODEL", "SUREFOOT_EMBEDDER") else value
+
+
+def _absolute_if_folder(model: str) -> str:
+    folder = absolute(name := model.removeprefix("hf:"))
+    return model.removesuffix(name) + str(folder) if folder.is_dir() else model
+
+
+def _own_command() -> str:
+    folders = [sysconfig.get_path("scripts"), str(Path(sys.argv[0]).parent), *os.get_exec_path()]
+    if (command := shutil.which("surefoot", path=os.pathsep.join(folders))) is None:
+        raise SurefootError("The surefoot command is not installed, so no client could start it.")
+    return str(Path(command).absolute())

@@ -1,0 +1,79 @@
+"""`serve` and `mcp-config`."""
+
+import json
+import sys
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from .options import AllowTools, BaseUrl, EmbedderName, McpConfig, ModelName, Notes
+
+Parts = Annotated[
+    list[str] | None,
+    Argument(metavar="[PART]...", help="Any of notes, calculator, code and assistant. All by default."),
+]
+
+
+def serve(
+    parts: Parts = None,
+    notes: Notes = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    embedder: EmbedderName = None,
+    mcp_config: McpConfig = None,
+    allow_tools: AllowTools = None,
+    http: Annotated[bool, Option("--http", help="Serve Streamable HTTP on 127.0.0.1, not stdio.")] = False,
+    port: Annotated[int, Option(metavar="N", help="With --http. 0 takes a free port.")] = 8765,
+    no_token: Annotated[
+        bool, Option("--no-token", help="With --http, let every program on this machine in without a token.")
+    ] = False,
+) -> None:
+    """Offer your notes, the tools and the assistant to MCP clients."""
+    from .. import servers
+    from ..app.serving import open_parts
+    from ..app.settings import load_settings
+    from ..servers.token import stored_token, token_file
+
+    settings = load_settings(
+        notes=notes,
+        model=model,
+        base_url=base_url,
+        embedder=embedder,
+        mcp_config=mcp_config,
+        allow_tools=allow_tools,
+    )
+    with open_parts(settings, parts or ()) as offer:
+        token = None
+        if http and not no_token:
+            token = stored_token(file := token_file(settings.home))
+            print(f"Clients must send the bearer token that is in {file}", file=sys.stderr)
+        elif http:
+            print("No token is needed, so every program on this machine can use the tools.", file=sys.stderr)
+        elif sys.stdin.isatty():
+            print("Waiting for an MCP client on stdin. To set one up, see mcp-config.", file=sys.stderr)
+        servers.serve(
+            offer.tools, notes=offer.notes, http=http, port=port, token=token, require_token=not no_token
+        )
+
+
+def mcp_config(
+    client: Annotated[str, Argument(metavar="CLIENT", help="claude-desktop, claude-code, cursor or vscode.")],
+    parts: Parts = None,
+    notes: Notes = None,
+    model: ModelName = None,
+    embedder: EmbedderName = None,
+) -> None:
+    """Print the JSON that adds Surefoot to an MCP client."""
+    from ..app.serving import CLIENTS, launch_config
+    from ..app.settings import load_settings
+
+    if client not in CLIENTS:
+        raise BadParameter(f"CLIENT must be one of {', '.join(CLIENTS)}.")
+    options = {
+        "--notes": notes or [],
+        "--model": [model] if model else [],
+        "--embedder": [embedder] if embedder else [],
+    }
+    launch = launch_config(load_settings(notes=notes, model=model, embedder=embedder), parts or (), options)
+    print(json.dumps({CLIENTS[client].key: {"surefoot": launch.model_dump()}}, indent=2))
+    print(f"Add this to {CLIENTS[client].place}.", file=sys.stderr)

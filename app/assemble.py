@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self
 
@@ -52,8 +51,7 @@ def build_agent(
     ask_user: Approve | None = None,
 ) -> Agent:
     def approve(spec: ToolSpec, call: ToolCall) -> bool:
-        is_allowed = any(fnmatchcase(spec.name, pattern) for pattern in settings.allow_tools)
-        return is_allowed or (ask_user is not None and ask_user(spec, call))
+        return settings.allows(spec.name) or (ask_user is not None and ask_user(spec, call))
 
     default = Limits()
     limits = Limits(

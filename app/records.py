@@ -99,29 +99,37 @@ class Records:
     def newest_first(self) -> Iterator[Run]:
         """Passes over records that cannot be read."""
         self._expire()
-        for _, file in sorted(self.headers(), key=lambda pair: pair[0].started, reverse=True):
+        headers = [(header.started, file) for file in self._files() if (header := _header(file))]
+        for _, file in sorted(headers, reverse=True):
             with suppress(SurefootError, OSError):
                 yield _read(file)
 
-    def files(self) -> list[Path]:
-        return list(self._root.glob("*.jsonl"))
+    def stored_files(self) -> list[tuple[str | None, Path]]:
+        """Each record with the id of its conversation, if that can be read."""
+        return [
+            (header.conversation_id if (header := _header(file)) else None, file) for file in self._files()
+        ]
 
-    def headers(self) -> list[tuple[Header, Path]]:
-        found = []
-        for file in self.files():
-            with suppress(SurefootError, OSError), file.open("rb") as lines:
-                found.append((parse_stored(Header, lines.readline(), file), file))
-        return found
+    def _files(self) -> list[Path]:
+        return list(self._root.glob("*.jsonl"))
 
     def _expire(self) -> None:
         oldest = time.time() - self._settings.record_days * _DAY_SECONDS
-        for file in self.files():
+        for file in self._files():
             with suppress(OSError):
                 if file.stat().st_mtime < oldest:
                     file.unlink()
 
     def _file(self, id: str) -> Path:
         return self._root / f"{id}.jsonl"
+
+
+def _header(file: Path) -> Header | None:
+    try:
+        with file.open("rb") as lines:
+            return parse_stored(Header, lines.readline(), file)
+    except (SurefootError, OSError):
+        return None
 
 
 def _read(file: Path) -> Run:

@@ -4,6 +4,7 @@ import difflib
 import logging
 import os
 import tomllib
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -70,6 +71,9 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     max_seconds: float | None = Field(default=None, gt=0)
     max_repeats: int | None = Field(default=None, ge=1)
     record_days: float = Field(default=30, gt=0)
+
+    def allows(self, tool: str) -> bool:
+        return any(fnmatchcase(tool, pattern) for pattern in self.allow_tools)
 
 
 class _Given(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Exit, Option
 
 from .options import (
     AllowTools,
@@ -16,6 +16,35 @@ from .options import (
     Notes,
     Without,
 )
+
+
+def chat(
+    notes: Notes = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    embedder: EmbedderName = None,
+    mcp_config: McpConfig = None,
+    allow_tools: AllowTools = None,
+    attach: Attach = None,
+    without: Without = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the latest conversation.")] = False,
+    conversation: ConversationId = None,
+) -> None:
+    """Talk with the assistant about your notes."""
+    from ..app.settings import load_settings
+    from .repl import run_chat
+
+    settings = load_settings(
+        notes=notes,
+        model=model,
+        base_url=base_url,
+        embedder=embedder,
+        mcp_config=mcp_config,
+        allow_tools=allow_tools,
+        without=without,
+    )
+    if not run_chat(settings, attach or [], resume, conversation):
+        raise Exit(1)
 
 
 def ask(

@@ -13,7 +13,7 @@ def describe(error: Exception) -> str | None:
             return str(error)
         case TyperException():
             command = getattr(getattr(error, "ctx", None), "command_path", "surefoot")
-            return f"{error.format_message()} See `{command} --help`."
+            return f"{error.format_message().rstrip('.')}. See `{command} --help`."
         case OSError():
             return f"{error.strerror or error}" + (f": {error.filename}" if error.filename else ".")
     if isinstance(error, MemoryError) or any(words in str(error) for words in _OUT_OF_MEMORY):

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from . import asking
+from . import asking, doctor, evals, notes, records, serve
 
 app = typer.Typer(
     add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
@@ -32,7 +32,23 @@ def surefoot(
         print(context.get_help())
 
 
-app.command()(asking.ask)
+for command in (
+    asking.chat,
+    asking.ask,
+    notes.index,
+    notes.search,
+    serve.serve,
+    serve.mcp_config,
+    records.logs,
+    records.forget,
+    doctor.doctor,
+):
+    app.command()(command)
+
+eval_app = typer.Typer(help="Measure the assistant on questions with known answers.", rich_markup_mode=None)
+eval_app.command("run")(evals.run_eval)
+eval_app.command("list")(evals.list_suites)
+app.add_typer(eval_app, name="eval")
 
 
 def run(arguments: Sequence[str]) -> int:

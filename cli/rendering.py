@@ -8,12 +8,13 @@ from typing import Any
 from rich.text import Text
 
 from ..core import Answer, Citation, Passage, ToolCall, ToolResult
-from ..retrieval import Skipped
+from ..retrieval import IndexReport, Skipped
 from .screen import Screen
 from .text import brief, counted, defuse, line, place, plain, short_path
 
 _FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 _RESULT_LINES = 6
+_SKIPPED_SHOWN = 5
 _LINE_CHARS = 200
 _QUOTE_MARGIN = "    │ "
 
@@ -59,7 +60,16 @@ def show_result(screen: Screen, result: ToolResult) -> None:
         screen.indented(plain(_found(result.data) or _ends(result.text), "dim"), "  ← ")
 
 
-def show_skipped(screen: Screen, skipped: Sequence[Skipped], most: int | None = None) -> None:
+def show_report(screen: Screen, report: IndexReport) -> None:
+    show_skipped(screen, report.skipped, most=None)
+    total = report.added + report.updated + report.unchanged
+    screen.print(
+        f"{counted(total, 'note')} indexed: {report.added:,} added, {report.updated:,} updated, "
+        f"{report.removed:,} removed, {report.unchanged:,} unchanged."
+    )
+
+
+def show_skipped(screen: Screen, skipped: Sequence[Skipped], most: int | None = _SKIPPED_SHOWN) -> None:
     for file in skipped[:most]:
         screen.unbroken(line(f"Skipped {short_path(file.path)}: {file.reason}", "yellow"))
     if most is not None and len(skipped) > most:

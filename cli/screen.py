@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from typing import IO, Any
 
 from pydantic_core import to_jsonable_python
@@ -34,6 +35,16 @@ class Screen(Console):
     def unbroken(self, *parts: RenderableType) -> None:
         """Leaves the wrapping to the terminal, so that a path can be clicked or copied whole."""
         self.print(*parts, sep="", soft_wrap=True)
+
+    def table(self, titles: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        """Columns are padded and never cut, since they hold ids and names to copy."""
+        cells = [[line(title, "bold") for title in titles]] if titles else []
+        cells += [[line(cell) for cell in row] for row in rows]
+        widths = [max(cell.cell_len for cell in column) + 2 for column in zip(*cells, strict=True)]
+        for *first, last in cells:
+            for cell, width in zip(first, widths, strict=False):
+                cell.align("left", width)
+            self.unbroken(*first, last)
 
     def error(self, message: object) -> None:
         self.unbroken(line(str(message), "red"))

@@ -15,10 +15,9 @@ from ..core.tools import ToolCall, ToolSpec
 from ..retrieval import IndexReport, Skipped
 from .activity import Activity
 from .rendering import show_call, show_result, show_skipped
-from .screen import Screen
+from .screen import Screen, stderr
 from .text import brief, line, plain
 
-_SKIPPED_SHOWN = 5
 _CHECK_CHARS = 140
 
 
@@ -29,12 +28,12 @@ class Turns:
         self._screen = screen
         self._activity = Activity(screen)
         self._told: set[Skipped] = set()
-        has_person = may_prompt and screen.is_terminal and sys.stdin is not None and sys.stdin.isatty()
+        self.has_person = may_prompt and screen.is_terminal and sys.stdin is not None and sys.stdin.isatty()
         self.assistant = Assistant(
             settings,
-            approve=self._ask_person if has_person else self._deny,
+            approve=self._ask_person if self.has_person else self._deny,
             on_indexed=self.tell_skipped,
-            on_server_error=None if needs_all_servers else screen.error,
+            on_server_error=None if needs_all_servers else stderr().error,
         )
 
     @contextmanager
@@ -55,9 +54,7 @@ class Turns:
         return answers[-1]
 
     def tell_skipped(self, report: IndexReport) -> None:
-        show_skipped(
-            self._screen, [file for file in report.skipped if file not in self._told], _SKIPPED_SHOWN
-        )
+        show_skipped(self._screen, [file for file in report.skipped if file not in self._told])
         self._told = set(report.skipped)
         self._activity.doing("Thinking")
 

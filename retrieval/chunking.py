@@ -72,8 +72,8 @@ def _piece_starts(text: str, count_tokens: CountTokens, budget: int) -> list[int
 def _join_pieces(pieces: list[str], tokens: list[int], budget: int) -> list[int]:
     """The first piece of each chunk.
 
-    Gaps are closed weakest first, as long as the result fits. Equal gaps are ordered by a hash of the text around
-    them and not by position, so adding a sentence moves only the cuts near it.
+    Gaps are closed weakest first, as long as the result fits. Equal gaps are ordered by a hash of the text
+    around them and not by position, so adding a sentence moves only the cuts near it.
     """
     chars_before = [0, *accumulate(map(len, pieces))]
     tokens_before = [0, *accumulate(tokens)]

@@ -1,11 +1,13 @@
 """The record of an index: files, chunks, vectors and keywords in one SQLite file."""
 
 import json
+import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,29 +16,30 @@ from ..core import Passage, SurefootError
 from .chunking import Chunk
 from .words import indexable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 StoredVectors = dict[int, NDArray[np.float16]]
+WordTable = Literal["chunk_words", "block_words"]
 
 # A chunk's id is its file's id followed by its position, so a file is a range of ids and needs no join.
 _POSITION_BITS = 24
 _IN_SCOPE = f"rowid >> {_POSITION_BITS} IN (SELECT value FROM json_each(:scope))"
 _LISTED = "(SELECT value FROM json_each(?))"
 _BUSY_SECONDS = 60
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS revision AS SELECT random() AS value;
-CREATE TABLE IF NOT EXISTS files (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, root TEXT, stamp TEXT, digest TEXT, problem TEXT);
-CREATE TABLE IF NOT EXISTS chunks (
-    id INTEGER PRIMARY KEY, key INTEGER, section INTEGER, start_line INTEGER,
-    heading TEXT, page INTEGER, slide INTEGER, cell TEXT, timestamp TEXT, text TEXT);
-CREATE INDEX IF NOT EXISTS chunks_by_key ON chunks (key);
-CREATE TABLE IF NOT EXISTS vectors (key INTEGER UNIQUE, vector BLOB);
-CREATE VIRTUAL TABLE IF NOT EXISTS chunk_words USING fts5 (
-    text, tokenize = 'porter unicode61 remove_diacritics 2');
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+_CHUNKS_PER_BLOCK = 6
+_WORDS = "USING fts5 (text, tokenize = 'porter unicode61 remove_diacritics 2')"
+# An index of an older format keeps its vectors, which are slow to make, and reads its files again.
+_SCHEMA = [
+    *(f"DROP TABLE IF EXISTS {table}" for table in ("revision", "files", "chunks", *get_args(WordTable))),
+    "CREATE TABLE IF NOT EXISTS vectors (key INTEGER UNIQUE, vector BLOB)",
+    "CREATE TABLE revision AS SELECT random() AS value",
+    """CREATE TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT,
+        path TEXT UNIQUE, root TEXT, stamp TEXT, digest TEXT, problem TEXT)""",
+    """CREATE TABLE chunks (id INTEGER PRIMARY KEY, key INTEGER, block INTEGER, start_line INTEGER,
+        heading TEXT, page INTEGER, slide INTEGER, cell TEXT, timestamp TEXT, text TEXT)""",
+    "CREATE INDEX chunks_by_key ON chunks (key)",
+    *(f"CREATE VIRTUAL TABLE {table} {_WORDS}" for table in get_args(WordTable)),
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+]
 
 
 class DamagedIndex(SurefootError):
@@ -57,8 +60,8 @@ class FileRecord(NamedTuple):
 class StoredChunk(NamedTuple):
     id: int
     key: int
-    section: int
-    """The line where its section starts."""
+    block: int
+    """The id of the first of a few neighbouring chunks of one section, whose words are also indexed as one."""
     start_line: int
     heading: str | None
     page: int | None
@@ -68,10 +71,11 @@ class StoredChunk(NamedTuple):
     text: str
     path: str
 
-    def passage(self) -> Passage:
-        """The chunk without the white space around it."""
-        text = self.text.strip()
-        line = self.start_line + self.text.count("\n", 0, len(self.text) - len(self.text.lstrip()))
+    def passage(self, start: int = 0, end: int | None = None) -> Passage:
+        """The chunk, or a part of it, without the white space around it."""
+        part = self.text[start:end]
+        text = part.strip()
+        line = self.start_line + self.text.count("\n", 0, start + len(part) - len(part.lstrip()))
         place = {
             name: getattr(self, name) for name in ("path", "heading", "page", "slide", "cell", "timestamp")
         }
@@ -85,13 +89,12 @@ def open_database(file: Path, scope: Iterable[int] = ()) -> Iterator["Database"]
         if not file.exists():
             file.touch(0o600)
         with closing(sqlite3.connect(file, timeout=_BUSY_SECONDS, isolation_level=None)) as connection:
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
-            if version > FORMAT_VERSION:
-                raise SurefootError(
-                    f"The index {file} was written by a newer Surefoot. Upgrade, or delete it."
-                )
-            connection.executescript("PRAGMA secure_delete = ON;" + (_SCHEMA if version == 0 else ""))
-            yield Database(connection, scope)
+            database = Database(connection, scope)
+            if database.version() < FORMAT_VERSION:
+                database.create_tables()
+            if database.version() > FORMAT_VERSION:
+                raise SurefootError(f"The index {file} is from a newer Surefoot. Upgrade, or delete it.")
+            yield database
     except (sqlite3.Error, PermissionError) as error:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             raise DamagedIndex(f"The index {file} is damaged. Delete it to have it built again.") from error
@@ -103,6 +106,16 @@ class Database:
         self._connection = connection
         self._run = connection.execute
         self._scope = json.dumps(list(scope))
+        self._run("PRAGMA secure_delete = ON")
+
+    def version(self) -> int:
+        return self._run("PRAGMA user_version").fetchone()[0]
+
+    def create_tables(self) -> None:
+        with self.writing():
+            if self.version() < FORMAT_VERSION:  # Another process may have been quicker.
+                for statement in _SCHEMA:
+                    self._run(statement)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -120,9 +133,6 @@ class Database:
     def revision(self) -> tuple[int, str]:
         """Differs whenever the chunks in scope may differ."""
         return self._run("SELECT value FROM revision").fetchone()[0], self._scope
-
-    def is_empty(self) -> bool:
-        return not self._run("SELECT 1 FROM files").fetchone()
 
     def files_under(self, root: Path) -> dict[int, FileRecord]:
         folder = str(root).rstrip("/")
@@ -142,21 +152,31 @@ class Database:
         if chunks is None:
             return
         self._remove_chunks(file)
-        name = Path(record.path).stem
-        for id, chunk in enumerate(chunks, file << _POSITION_BITS):
-            section = chunk.section
-            place = (section.heading, section.page, section.slide, section.cell, section.timestamp)
-            row = (id, chunk.key, section.start_line, chunk.start_line, *place, chunk.text)
+        first = file << _POSITION_BITS
+        for block in _blocks(chunks):
+            self._put_block(first, block, Path(record.path).stem)
+            first += len(block)
+
+    def _put_block(self, first: int, chunks: list[Chunk], file_name: str) -> None:
+        section = chunks[0].section
+        place = (section.heading, section.page, section.slide, section.cell, section.timestamp)
+
+        def put_words(table: WordTable, id: int, text: str) -> None:
+            words = indexable(f"{file_name}\n{section.heading or ''}\n{text}")
+            self._run(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", (id, words))
+
+        for id, chunk in enumerate(chunks, first):
+            row = (id, chunk.key, first, chunk.start_line, *place, chunk.text)
             self._run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-            words = indexable(f"{name}\n{section.heading or ''}\n{chunk.text}")
-            self._run("INSERT INTO chunk_words (rowid, text) VALUES (?, ?)", (id, words))
+            put_words("chunk_words", id, chunk.text)
+        put_words("block_words", first, "".join(chunk.text for chunk in chunks))
 
     def remove_file(self, file: int) -> None:
         self._remove_chunks(file)
         self._run("DELETE FROM files WHERE id = ?", (file,))
 
     def _remove_chunks(self, file: int) -> None:
-        for table in ("chunks", "chunk_words"):
+        for table in ("chunks", *get_args(WordTable)):
             self._run(f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", _ids_of(file))
         self._run("UPDATE revision SET value = random()")
 
@@ -169,7 +189,8 @@ class Database:
 
     def erase_removed_text(self) -> None:
         """FTS5 only marks rows as deleted, and their words stay on disk until its segments are made anew."""
-        self._run("INSERT INTO chunk_words (chunk_words) VALUES ('rebuild')")
+        for table in get_args(WordTable):
+            self._run(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
         self._run("VACUUM")
 
     def vectors(self, keys: Iterable[int]) -> StoredVectors:
@@ -177,11 +198,10 @@ class Database:
         return {key: np.frombuffer(vector, np.float16) for key, vector in rows}
 
     def vector_keys(self) -> list[int]:
-        return [key for (key,) in self._run("SELECT DISTINCT key FROM chunks")]
+        return self._column("SELECT DISTINCT key FROM chunks")
 
     def vector_keys_in_scope(self) -> list[int]:
-        rows = self._run(f"SELECT DISTINCT key FROM chunks WHERE {_IN_SCOPE}", {"scope": self._scope})
-        return [key for (key,) in rows]
+        return self._column(f"SELECT DISTINCT key FROM chunks WHERE {_IN_SCOPE}")
 
     def chunks(self, ids: Iterable[int]) -> list[StoredChunk]:
         return self._chunks(f"chunks.id IN {_LISTED}", json.dumps(list(ids)))
@@ -198,22 +218,48 @@ class Database:
         return [StoredChunk(*row) for row in rows]
 
     def chunks_with_vectors(self, keys: Sequence[int], count: int) -> list[int]:
-        """The first `count` chunks in scope that have these vectors, in the order of `keys`."""
-        rows = self._run(
-            "SELECT chunks.id FROM json_each(:keys) AS wanted CROSS JOIN chunks ON chunks.key = wanted.value "
-            f"WHERE chunks.{_IN_SCOPE} LIMIT :count",
-            {"keys": json.dumps(keys), "scope": self._scope, "count": count},
+        """The first `count` chunks in scope that have these vectors, in the order of `keys`, one a file each."""
+        return self._column(
+            "SELECT min(chunks.id) FROM json_each(:keys) AS wanted JOIN chunks ON chunks.key = wanted.value "
+            f"WHERE chunks.{_IN_SCOPE} GROUP BY wanted.key, chunks.id >> {_POSITION_BITS} "
+            "ORDER BY wanted.key LIMIT :count",
+            keys=json.dumps(keys),
+            count=count,
         )
-        return [id for (id,) in rows]
 
-    def keyword_scores(self, match: str, count: int) -> dict[int, float]:
-        """BM25 scores of the best chunks in scope, higher being better."""
-        rows = self._run(
-            f"SELECT rowid, -bm25(chunk_words) AS score FROM chunk_words(:match) WHERE {_IN_SCOPE} "
-            "ORDER BY score DESC LIMIT :count",
-            {"match": match, "scope": self._scope, "count": count},
+    def count_matches(self, matches: Sequence[str], at_most: int) -> list[int]:
+        """For each FTS5 query, how many chunks in scope match it."""
+        return self._column(
+            f"SELECT (SELECT count(*) FROM (SELECT 1 FROM chunk_words(wanted.value) WHERE {_IN_SCOPE} "
+            "LIMIT :at_most)) FROM json_each(:matches) AS wanted",
+            matches=json.dumps(matches),
+            at_most=at_most,
         )
-        return dict(rows)
+
+    def best_matches(self, match: str, count: int) -> list[int]:
+        return self._column(
+            f"SELECT rowid FROM chunk_words(:match) WHERE {_IN_SCOPE} ORDER BY bm25(chunk_words) LIMIT :count",
+            match=match,
+            count=count,
+        )
+
+    def keyword_scores(self, table: WordTable, match: str, ids: Sequence[int]) -> list[float]:
+        """The BM25 score of each id, higher being better."""
+        # Without the plus sign SQLite runs the whole query again for each id.
+        query = f"SELECT rowid, -bm25({table}) FROM {table}(?) WHERE +rowid IN {_LISTED}"
+        scores = dict(self._run(query, (match, json.dumps(ids))))
+        return [scores.get(id, 0.0) for id in ids]
+
+    def _column(self, query: str, **values: int | str) -> list[int]:
+        return [value for (value,) in self._run(query, {"scope": self._scope, **values})]
+
+
+def _blocks(chunks: Sequence[Chunk]) -> Iterator[list[Chunk]]:
+    """Each section in runs of nearly equal length."""
+    for _, group in groupby(chunks, lambda chunk: id(chunk.section)):
+        section = list(group)
+        size = math.ceil(len(section) / math.ceil(len(section) / _CHUNKS_PER_BLOCK))
+        yield from (section[start : start + size] for start in range(0, len(section), size))
 
 
 def _ids_of(file: int) -> tuple[int, int]:

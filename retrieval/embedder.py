@@ -4,8 +4,7 @@ import hashlib
 import json
 import re
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,6 +23,13 @@ DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 Vectors = NDArray[np.float32]
 
 _BATCH = 16
+_REMEMBERED_TEXTS = 8192
+_UNRELATED_TEXTS = [
+    "The train leaves at noon.",
+    "Enzymes speed up reactions.",
+    "She sold her old piano.",
+    "A prime has two divisors.",
+]
 _WEIGHT_SAMPLES = 64
 # E5 models were trained with these prefixes, but their files do not say so.
 _E5_NAME = re.compile(r"(?:^|[-/_])e5-(?:small|base|large)(?!-instruct)", re.IGNORECASE)
@@ -37,15 +43,37 @@ class Embedder:
         self.name = name
         self._folder: Path | None = None
         self._model: SentenceTransformer | None = None
-        self._lock = threading.Lock()
+        self._recent: dict[str, Vectors] = {}
+        self._lock = threading.RLock()
 
     def embed_queries(self, texts: Sequence[str], context: CallContext | None = None) -> Vectors:
         """Unit vectors, one row a text."""
         return self._embed(texts, context, are_queries=True)
 
     def embed_passages(self, texts: Sequence[str], context: CallContext | None = None) -> Vectors:
-        """Unit vectors, one row a text."""
+        """Unit vectors, one row a text. Recent texts are remembered, as the same sentences come up again."""
+        with self._lock:
+            vectors = {text: self._recent.pop(text) for text in set(texts) & self._recent.keys()}
+            new = [text for text in dict.fromkeys(texts) if text not in vectors]
+            embedded = self.embed_chunks(new, context)
+            vectors.update(zip(new, embedded, strict=True))
+            self._recent |= vectors
+            for text in list(self._recent)[:-_REMEMBERED_TEXTS]:
+                del self._recent[text]
+        return np.stack([vectors[text] for text in texts]) if texts else embedded
+
+    def embed_chunks(self, texts: Sequence[str], context: CallContext | None = None) -> Vectors:
+        """As `embed_passages`, for texts that are seen only once."""
         return self._embed(texts, context, are_queries=False)
+
+    def relatedness(self, vectors: Vectors, query: Vectors) -> Vectors:
+        """Cosines on a scale where 0 means unrelated, which is near 0.7 for an E5 model and 0 for MiniLM."""
+        return (vectors @ query - self._unrelated_cosine) / (1 - self._unrelated_cosine)
+
+    @cached_property
+    def _unrelated_cosine(self) -> float:
+        cosines = self.embed_queries(_UNRELATED_TEXTS) @ self.embed_passages(_UNRELATED_TEXTS).T
+        return min(0.99, float(cosines[~np.eye(len(cosines), dtype=bool)].mean()))
 
     def fetch(self, context: CallContext | None = None) -> Path:
         self._folder = self._folder or fetch_model(self.name, context)
@@ -106,19 +134,11 @@ class Embedder:
         folder = self.fetch(context)
         context.report("Loading the embedder")
         from sentence_transformers import SentenceTransformer
+        from transformers.utils import logging
 
-        with loading_quietly(self.name):
+        logging.disable_progress_bar()
+        try:
             return SentenceTransformer(str(folder), prompts=self._prompts, local_files_only=True)
-
-
-@contextmanager
-def loading_quietly(name: str) -> Iterator[None]:
-    """Keeps transformers' progress bars off the screen, and gives a model that will not load a one-line error."""
-    from transformers.utils import logging
-
-    logging.disable_progress_bar()
-    try:
-        yield
-    except (OSError, ValueError, RuntimeError) as error:
-        cause = str(error).partition("\n")[0]
-        raise SurefootError(f"The model {name} cannot be loaded: {cause}") from error
+        except Exception as error:  # Each library below has its own kinds of error for a bad file.
+            cause = str(error).partition("\n")[0]
+            raise SurefootError(f"The embedder {self.name} cannot be loaded: {cause}") from error

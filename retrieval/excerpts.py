@@ -79,7 +79,7 @@ def excerpt(
 
 
 def _lines(chunks: Sequence[StoredChunk]) -> list[str]:
-    """The document as it was indexed. Lines that a reader left out, such as front matter or a key, are blank."""
+    """The indexed document. Lines that a reader left out, such as front matter or a key, are blank."""
     parts, line = [], 1
     for chunk in chunks:
         parts += ["\n" * (chunk.start_line - line), chunk.text]

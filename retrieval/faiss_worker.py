@@ -1,14 +1,13 @@
 """The only code that imports FAISS, run as a process of its own by `neighbours.py`.
 
-FAISS and torch each bring an OpenMP runtime, and on macOS two of those in one process crash it. The worker reads
-pickled calls on stdin and ends when that closes, so it cannot outlive its parent.
+FAISS and torch each bring an OpenMP runtime, and on macOS two of those in one process crash it. The worker
+reads pickled calls on stdin and ends when that closes, so it cannot outlive its parent.
 """
 
 import contextlib
 import os
 import pickle
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +19,10 @@ Keys = NDArray[np.int64]
 
 
 class Worker:
-    """An exhaustive index of 16-bit vectors. Each is stored under a hash of its text, so a file that is out of
-    date only lacks some vectors or has spare ones, and never holds a wrong one."""
+    """An exhaustive index of 16-bit vectors.
+
+    Each is stored under a hash of its text, so an old file may lack vectors but never holds a wrong one.
+    """
 
     def __init__(self, file: Path) -> None:
         self._file = file
@@ -49,10 +50,11 @@ class Worker:
         if not self._unsaved:
             return
         # Searching needs only the copy in memory, so a full disk is no reason to fail.
-        with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=self._file.parent) as folder:
-            draft = Path(folder, "draft")
+        with contextlib.suppress(OSError):
+            for abandoned in self._file.parent.glob(f"{self._file.name}.*"):
+                abandoned.unlink()
+            draft = Path(f"{self._file}.{os.getpid()}")
             faiss.serialize_index(self._index).tofile(draft)
-            draft.chmod(0o600)
             draft.replace(self._file)
             self._unsaved = False
 
@@ -69,6 +71,7 @@ class Worker:
 def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    os.umask(0o077)
     faiss.omp_set_num_threads(1)
     worker = Worker(Path(sys.argv[1]))
     with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):

@@ -16,7 +16,9 @@ from .database import DamagedIndex, Database, StoredChunk, open_database
 from .embedder import DEFAULT_EMBEDDER, Embedder
 from .excerpts import Excerpt, excerpt, find_note
 from .neighbours import Neighbours
-from .ranking import rank
+from .passages import choose_passages
+from .ranking import Aids, Ranking, rank_chunks
+from .spelling import mend_spelling
 from .updating import IndexReport, Update, survey
 
 MAX_QUERY_CHARS = 4000
@@ -32,7 +34,14 @@ class NotesIndex:
     first brings the index up to date.
     """
 
-    def __init__(self, roots: Sequence[str | Path], store: Path, embedder: str = DEFAULT_EMBEDDER) -> None:
+    def __init__(
+        self,
+        roots: Sequence[str | Path],
+        store: Path,
+        embedder: str = DEFAULT_EMBEDDER,
+        aids: Aids | None = None,
+    ) -> None:
+        self.aids = aids or Aids()
         self.roots = list(dict.fromkeys(map(_absolute, roots)))
         self.store = _absolute(store)
         self.embedder = Embedder(embedder)
@@ -47,14 +56,18 @@ class NotesIndex:
         """Up to `k` passages, best first. Each is one exact piece of a note, and none overlaps another."""
         query = _checked(query, k)
 
-        def best_chunks(database: Database) -> list[StoredChunk]:
+        def rank(database: Database) -> Ranking:
             if not self._notes:
                 raise SurefootError(self._nothing_to_search())
-            vector = self.embedder.embed_queries([query], context)[0]
+            mended = mend_spelling(query, database, self.embedder) if self.aids.spelling else query
+            vector = self.embedder.embed_queries([mended], context)[0]
             with database.reading():
-                return rank(database, self._neighbours, query, vector, k)
+                return rank_chunks(mended, vector, k, database, self._neighbours, self.embedder, self.aids)
 
-        return [chunk.passage() for chunk in self._when_fresh(best_chunks, context)]
+        ranking = self._when_fresh(rank, context)
+        if self.aids.sentences:
+            return choose_passages(ranking, k, self.embedder)
+        return [chunk.passage() for chunk in ranking.chunks[:k]]
 
     def read(
         self,
@@ -158,7 +171,8 @@ class NotesIndex:
             return "There are no notes to search: no folder has been added."
         message = f"There are no notes to search in {', '.join(map(str, self.roots))}"
         if skipped := self._report.skipped:
-            return f"{message}: {len(skipped)} skipped, such as {Path(skipped[0].path).name} ({skipped[0].reason})."
+            example = f"{Path(skipped[0].path).name} ({skipped[0].reason})"
+            return f"{message}: {len(skipped)} skipped, such as {example}."
         return message + "."
 
 
@@ -173,7 +187,8 @@ def forget_folder(store: Path, folder: str | Path) -> int:
                     database.remove_file(id)
                 database.remove_unused_vectors()
             database.erase_removed_text()
-        file.with_suffix(".faiss").unlink(missing_ok=True)
+        for derived in file.parent.glob(f"{file.stem}.faiss*"):
+            derived.unlink(missing_ok=True)
         forgotten |= {record.path for record in records.values() if not record.problem}
     return len(forgotten)
 

@@ -67,14 +67,14 @@ class Neighbours:
             raise
 
     def _start(self) -> subprocess.Popen[bytes]:
-        # -P and the neutral folder keep the user's files off the import path. A session of its own spares it Ctrl-C.
+        # -P and the neutral folder keep the user's files off its import path.
         worker = subprocess.Popen(
             [sys.executable, "-P", Path(__file__).with_name("faiss_worker.py"), self._file],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd="/",
-            start_new_session=True,
+            start_new_session=True,  # Ctrl-C in the terminal does not reach it.
         )
         weakref.finalize(self, _end, worker)
         return worker

@@ -157,7 +157,7 @@ class Update:
         for start in range(0, len(missing), _CHUNKS_PER_STEP):
             self._context.raise_if_cancelled()
             keys = missing[start : start + _CHUNKS_PER_STEP]
-            embedded = self._embedder.embed_passages([texts[key] for key in keys], self._context)
+            embedded = self._embedder.embed_chunks([texts[key] for key in keys], self._context)
             new = dict(zip(keys, embedded.astype(np.float16), strict=True))
             with self._database.writing():
                 self._database.put_vectors(new)

@@ -1,13 +1,14 @@
 """Turning text and questions into what SQLite's full-text index can match."""
 
 import re
-import string
 import unicodedata
+from collections.abc import Sequence
+from typing import Literal
 
-_STOP_WORDS = """a about all also am an and any are as at be been being but by can could did do does for from had
-has have he her him his how i if in into is it its me my of on or our s she should so t than that the their them
-then there these they this those to us was we were what whats when where which who whom whose why will with would
-you your"""
+_STOP_WORDS = """a about all also am an and any are as at be been being but by can could did do does for from
+had has have he her him his how i if in into is it its me my of on or our s she should so t than that the
+their them then there these they this those to us was we were what whats when where which who whom whose why
+will with would you your"""
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 # Thai, kana and Han are written without spaces, so each character is indexed as a word.
@@ -36,18 +37,6 @@ def query_terms(query: str) -> list[str]:
     return list(dict.fromkeys(terms or words))[:_MAX_TERMS]
 
 
-def match_any(terms: list[str]) -> str:
+def match_terms(terms: Sequence[str], operator: Literal["AND", "OR"] = "OR") -> str:
     """An FTS5 query. Terms hold no quotes, so in quotes none of them is read as syntax."""
-    return " OR ".join(f'"{term}"' for term in terms)
-
-
-def one_slip_away(word: str) -> list[str]:
-    """The words that swapping, dropping, adding or changing one letter gives, likeliest slip first."""
-    cuts = [(word[:i], word[i:]) for i in range(1, len(word) + 1)]
-    swapped = [left + right[1] + right[0] + right[2:] for left, right in cuts if len(right) > 1]
-    added = [left + letter + right for left, right in cuts for letter in string.ascii_lowercase]
-    dropped = [left + right[1:] for left, right in cuts if right]
-    changed = [
-        left + letter + right[1:] for left, right in cuts if right for letter in string.ascii_lowercase
-    ]
-    return list(dict.fromkeys(swapped + added + dropped + changed))
+    return f" {operator} ".join(f'"{term}"' for term in terms)

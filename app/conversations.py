@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from ..agent.conversation import Conversation, Exchange, new_id
 from ..core import SurefootError
 from ..core.storage import write_atomically
-from .state import changing, is_id, parse_stored, writing_to
+from .state import changing, is_id, parse_stored, to_stored, writing_to
 
 _TURNS, _TYPED = "conversation.json", "typed.json"
 
@@ -52,15 +52,16 @@ class Conversations:
         with changing(self._home):
             conversation = self._read(id)
             conversation.exchanges.append(exchange)
-            write_atomically(self._make_folder(id) / _TURNS, conversation.model_dump_json())
+            write_atomically(self._make_folder(id) / _TURNS, to_stored(conversation))
 
     def files_folder(self, id: str) -> Path:
-        return self._folder(id) / "files"
+        with writing_to(self._home):
+            return self._make_folder(id) / "files"
 
     def remember_typed(self, id: str, line: str) -> None:
         with changing(self._home):
             file = self._make_folder(id) / _TYPED
-            write_atomically(file, _Typed(lines=[*_typed_in(file), line]).model_dump_json())
+            write_atomically(file, to_stored(_Typed(lines=[*_typed_in(file), line])))
 
     def typed_lines(self) -> Iterator[str]:
         """From all conversations, newest first."""

@@ -48,7 +48,8 @@ def evaluate(
         logs / "scratch" / f"{name}-{hashlib.sha256(ascii([data, settings.notes]).encode()).hexdigest()[:12]}"
     )
     with writing_to(settings.home):
-        logs.mkdir(mode=0o700, exist_ok=True)
+        for folder in (logs, scratch.parent, scratch):
+            folder.mkdir(mode=0o700, exist_ok=True)
     model = cache(lambda: open_model(settings, context))
     with ExitStack() as opened:
 

@@ -17,8 +17,8 @@ from ..core.hub import cached_model
 from ..retrieval.walk import find_notes
 from ..tools.code import confinement_status
 from .scope import check_notes
-from .settings import SETTINGS_FILE, Settings
-from .state import writing_to
+from .settings import Settings
+from .state import SETTINGS_FILE, writing_to
 
 _GB = 1e9
 

@@ -14,7 +14,7 @@ from ..agent.conversation import new_id
 from ..core import CallFinished, CallStarted, Cancelled, Checked, Finished, Prompted, SurefootError
 from ..core.storage import open_private
 from .settings import Settings
-from .state import is_id, parse_stored, writing_to
+from .state import is_id, parse_stored, to_stored, writing_to
 
 _DAY_SECONDS = 24 * 60 * 60
 
@@ -66,7 +66,7 @@ class Recorder:
 
     def _write(self, line: Header | Step, mode: str) -> None:
         with writing_to(self._home), open_private(self._file, mode) as out:
-            out.write(line.model_dump_json() + "\n")
+            out.write(to_stored(line) + "\n")
 
 
 class Records:
@@ -86,7 +86,7 @@ class Records:
             yield recorder
         except BaseException as error:
             has_failed = isinstance(error, Exception) and not isinstance(error, Cancelled)
-            with suppress(SurefootError, ValueError):  # The first error is the one to tell.
+            with suppress(SurefootError):  # The first error is the one to tell.
                 recorder.add(Broken("failed", str(error)) if has_failed else Broken("interrupted"))
             raise
 

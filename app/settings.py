@@ -14,9 +14,8 @@ from ..core import SurefootError
 from ..models.names import DEFAULT_CONTEXT_WINDOW, DEFAULT_MODEL, Device, Precision
 from ..retrieval import DEFAULT_EMBEDDER
 from .folders import SAMPLE_NOTES, saved_folders
-from .state import absolute, default_home
+from .state import SETTINGS_FILE, absolute, default_home
 
-SETTINGS_FILE = "settings.toml"
 _PREFIX = "SUREFOOT_"
 _SEPARATORS = {"notes": os.pathsep, "allow_tools": ",", "without": ","}
 _NOT_SETTINGS = ("SUREFOOT_HOME", "SUREFOOT_TOKEN")  # MCP configs pass the server's token in the second

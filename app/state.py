@@ -16,6 +16,7 @@ from ..core import SurefootError
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
+SETTINGS_FILE = "settings.toml"
 _ID = re.compile(r"[0-9a-f]{12}")
 
 
@@ -38,6 +39,7 @@ def writing_to(home: Path) -> Iterator[None]:
     """Makes the state folder, and words any failure to write there."""
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _make_private_if_new(home)
         yield
     except OSError as error:
         cause = "it is not a folder" if home.is_file() else error.strerror
@@ -51,6 +53,19 @@ def changing(home: Path) -> Iterator[None]:
     """Lets one process at a time read a state file, change it and write it back."""
     with writing_to(home), FileLock(home / "state.lock", mode=0o600):
         yield
+
+
+def _make_private_if_new(home: Path) -> None:
+    """People make the folder by hand, to put settings in. One that holds other files is not ours to close."""
+    status = home.stat()
+    is_ours_and_open = status.st_mode & 0o077 and status.st_uid == os.getuid()
+    if is_ours_and_open and all(entry.name == SETTINGS_FILE for entry in home.iterdir()):
+        home.chmod(status.st_mode & 0o700)
+
+
+def to_stored(value: BaseModel) -> str:
+    """One line of JSON. A model can write half a character into a call, which UTF-8 cannot hold."""
+    return json.dumps(value.model_dump(mode="json"), ensure_ascii=False).encode(errors="replace").decode()
 
 
 def parse_stored(shape: type[Stored], data: bytes, file: Path) -> Stored:

@@ -79,6 +79,10 @@ def _report(error: Exception) -> int:
 
 
 def main() -> None:
+    sys.stdout, sys.stderr = (
+        sys.stdout or io.StringIO(),
+        sys.stderr or io.StringIO(),
+    )  # None if closed, as by >&-
     for stream, errors in ((sys.stdin, "replace"), (sys.stdout, "backslashreplace")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=errors)

@@ -1,0 +1,94 @@
+"""A scripted model and policy, so that the parts around them can be tested on known answers.
+
+The question's first word picks the script. Run this file to get the command line with them in place.
+"""
+
+import json
+import zlib
+
+import numpy as np
+
+from surefoot.agent.fitting import Prompt
+from surefoot.app import assemble
+from surefoot.core import Answer, Checked, Citation, Reply, Request, ToolCall, Usage, UserMessage
+from surefoot.retrieval import Embedder
+from surefoot.tools.calculator import calculate
+from surefoot.tools.notes import SearchResult, notes_tools
+
+DRAFT = "A wild guess"
+
+
+class Model:
+    name, context_window, knows_when_to_call = "scripted", 4096, True
+
+    def count_tokens(self, request):
+        return sum(len(message.text) for message in request.messages) // 4
+
+    def open_session(self):
+        return self
+
+    def stream(self, request, context):
+        yield from (f"{DRAFT} {row} \x1b[2J[red]\n" for row in range(60))
+        if request.messages[-1].text.startswith("hang"):
+            context.cancel.wait()
+            context.raise_if_cancelled()
+        return Reply(DRAFT, usage=Usage(prompt_tokens=41, cached_tokens=7, output_tokens=3))
+
+
+class Policy:
+    def __init__(self, index, code):
+        self.tools = [notes_tools(index), calculate, code]
+
+    def prepare(self, context):
+        pass
+
+    def __call__(self, turn):
+        script, _, rest = turn.question.partition(" ")
+        if script == "say":
+            return Answer(status="answered", answer=rest)
+        if script == "recall":
+            return Answer(status="answered", answer=f"Earlier: {[each.question for each in turn.history]}")
+        if script == "call":
+            name, _, arguments = rest.partition(" ")
+            result = yield from turn.call(ToolCall(name=name, arguments=json.loads(arguments)))
+            return Answer(status="answered", answer=f"Outcome {result.failure or 'ok'}: {result.text}")
+        return (yield from self._from_notes(turn, script))
+
+    def _from_notes(self, turn, script):
+        result = yield from turn.call(
+            ToolCall(name="search_notes", arguments={"query": turn.question, "k": 1})
+        )
+        [passage] = SearchResult.model_validate(result.data).passages
+        yield from turn.generate(
+            "answer", Prompt([], [UserMessage(turn.question)], []), Request(), draft=True
+        )
+        yield Checked("support", False, "no passage says so")
+        if script == "unknown":
+            return Answer(status="not_in_notes", answer="Your notes do not say.", nearest=[passage])
+        citation = Citation(quote=passage.text, **passage.model_dump(exclude={"text"}))
+        return Answer(status="answered", answer=f"Checked: {passage.text}", citations=[citation])
+
+
+def embed_words(self, texts, context, are_queries):
+    """Stands in for the embedder's weights, since importing them costs a process ten seconds."""
+    vectors = np.full((len(texts), 64), 1e-3, np.float32)
+    for vector, text in zip(vectors, texts, strict=True):
+        for word in text.lower().split():
+            vector[zlib.crc32(word.encode()) % 64] += 1
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def install(patch):
+    """Returns the list of the models that get loaded."""
+    loaded = []
+    patch(assemble, "load_model", lambda name, **options: loaded.append(name) or Model())
+    patch(assemble, "NotesPolicy", Policy)
+    patch(Embedder, "_embed", embed_words)
+    return loaded
+
+
+if __name__ == "__main__":
+    from surefoot.cli.main import main
+
+    install(setattr)
+    main()

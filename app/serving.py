@@ -113,10 +113,18 @@ def launch_config(settings: Settings, parts: Sequence[str], options: Mapping[str
     env = {
         name: _variable_for_client(name, value)
         for name, value in sorted(os.environ.items())
-        if value and _PASSED_ON.fullmatch(name)
-        if not (_SECRET_NAME.fullmatch(name) or _URL_WITH_SECRET.search(value))
+        if value and _PASSED_ON.fullmatch(name) and name not in secret_variables()
     }
     return Launch(command=_own_command(), args=args, env=env)
+
+
+def secret_variables() -> list[str]:
+    """Those that a client's config would get, but for what they may hold."""
+    return [
+        name
+        for name, value in sorted(os.environ.items())
+        if _PASSED_ON.fullmatch(name) and (_SECRET_NAME.fullmatch(name) or _URL_WITH_SECRET.search(value))
+    ]
 
 
 def _checked_parts(settings: Settings, parts: Sequence[str]) -> Sequence[str]:

@@ -10,7 +10,7 @@ from .options import AllowTools, BaseUrl, EmbedderName, McpConfig, ModelName, No
 
 Parts = Annotated[
     list[str] | None,
-    Argument(metavar="[PART]...", help="Any of notes, calculator, code and assistant. All by default."),
+    Argument(metavar="PART", help="Any of notes, calculator, code and assistant. All by default."),
 ]
 
 
@@ -29,9 +29,9 @@ def serve(
     ] = False,
 ) -> None:
     """Offer your notes, the tools and the assistant to MCP clients."""
-    from .. import servers
     from ..app.serving import open_parts
     from ..app.settings import load_settings
+    from ..servers import serve as serve_toolset
     from ..servers.token import stored_token, token_file
 
     settings = load_settings(
@@ -51,7 +51,7 @@ def serve(
             print("No token is needed, so every program on this machine can use the tools.", file=sys.stderr)
         elif sys.stdin.isatty():
             print("Waiting for an MCP client on stdin. To set one up, see mcp-config.", file=sys.stderr)
-        servers.serve(
+        serve_toolset(
             offer.tools, notes=offer.notes, http=http, port=port, token=token, require_token=not no_token
         )
 
@@ -64,7 +64,7 @@ def mcp_config(
     embedder: EmbedderName = None,
 ) -> None:
     """Print the JSON that adds Surefoot to an MCP client."""
-    from ..app.serving import CLIENTS, launch_config
+    from ..app.serving import CLIENTS, launch_config, secret_variables
     from ..app.settings import load_settings
 
     if client not in CLIENTS:
@@ -77,3 +77,5 @@ def mcp_config(
     launch = launch_config(load_settings(notes=notes, model=model, embedder=embedder), parts or (), options)
     print(json.dumps({CLIENTS[client].key: {"surefoot": launch.model_dump()}}, indent=2))
     print(f"Add this to {CLIENTS[client].place}.", file=sys.stderr)
+    if left_out := secret_variables():
+        print(f"Left out, as they may hold secrets: {', '.join(left_out)}.", file=sys.stderr)

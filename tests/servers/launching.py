@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+SUREFOOT = str(Path(sys.executable).with_name("surefoot"))
 SAMPLE = [sys.executable, str(Path(__file__).with_name("sample_tools.py"))]
 AWKWARD = [sys.executable, str(Path(__file__).with_name("awkward_server.py"))]
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}

@@ -18,7 +18,7 @@ from surefoot.servers import connect
 
 @pytest.fixture
 def awkward():
-    with connect(AWKWARD, timeout=2) as tools:
+    with connect(AWKWARD) as tools:
         yield tools
 
 
@@ -51,11 +51,12 @@ def test_every_page_is_listed_and_a_read_only_hint_does_not_lift_approval(awkwar
     assert all(spec.read_only and spec.needs_approval for spec in awkward.list_tools())
 
 
-def test_a_hang_fails_that_call_alone(awkward):
-    result = awkward.call_tool("hang", {})
+def test_a_hang_fails_that_call_alone():
+    with connect(AWKWARD, timeout=2) as tools:
+        result = tools.call_tool("hang", {})
+        assert tools.call_tool("calculate", {}).text == "calculate"
     assert result.failure == "limit"
     assert "no answer for 2 s" in result.text
-    assert awkward.call_tool("calculate", {}).text == "calculate"
 
 
 def test_a_death_is_explained_from_stderr_and_the_server_is_started_again(awkward):

@@ -1,6 +1,8 @@
 """Reading a note by line numbers, a bounded piece at a time."""
 
+import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ..core import Passage, SurefootError
@@ -29,6 +31,10 @@ def find_note(wanted: str, notes: Collection[str]) -> str:
     wanted = wanted.strip().removeprefix("./")
     if wanted in notes:
         return wanted
+    with suppress(ValueError, RuntimeError):  # No path at all, or "~name" of an unknown user.
+        # The notes folder may be known to the user by a link, as /tmp is on macOS.
+        if (given := Path(wanted).expanduser()).is_absolute() and (real := os.path.realpath(given)) in notes:
+            return real
     tail = "/" + wanted
     matches = (
         [path for path in notes if path.endswith(tail)]
@@ -80,7 +86,8 @@ def excerpt(
 
 def _lines(chunks: Sequence[StoredChunk]) -> list[str]:
     """The indexed document. Lines that a reader left out, such as front matter or a key, are blank."""
-    parts, line = [], 1
+    parts: list[str] = []
+    line = 1
     for chunk in chunks:
         parts += ["\n" * (chunk.start_line - line), chunk.text]
         line = chunk.start_line + chunk.text.count("\n")

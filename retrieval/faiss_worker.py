@@ -34,7 +34,9 @@ class Worker:
 
     def keep_only(self, keys: Keys) -> Keys:
         """Drops all other vectors, and returns the keys that it lacks."""
-        held = np.zeros(0, np.int64) if self._index is None else faiss.vector_to_array(self._index.id_map)
+        if self._index is None:
+            return keys
+        held = faiss.vector_to_array(self._index.id_map)
         if len(spare := np.setdiff1d(held, keys)):
             self._index.remove_ids(spare)
             self._unsaved = True
@@ -64,7 +66,9 @@ class Worker:
     def nearest(self, query: NDArray[np.float32], count: int) -> list[int]:
         if self._index is None:
             return []
-        _, keys = self._index.search(query[None], count, params=faiss.SearchParameters(sel=self._scope))
+        parameters = faiss.SearchParameters()
+        parameters.sel = self._scope
+        _, keys = self._index.search(query[None], count, params=parameters)
         return [key for key in keys[0].tolist() if key >= 0]
 
 

@@ -15,6 +15,7 @@ from .words import query_terms
 _EXAMINED_CHUNKS = 16
 _WHOLE_PASSAGES = 3
 _TRIMMED_CHARS = 300
+_FRAGMENT_CHARS = 80
 _BEST_SENTENCE, _SHARED_WORDS = 2.0, 0.15
 # An answer follows the sentence that names the topic more often than it comes before it.
 _LATER_SENTENCE = 0.1
@@ -39,6 +40,8 @@ class _Examined:
         ]:
             chosen = max(fitting)[1]
             first, last = min(first, chosen), max(last, chosen)
+        if self.spans[last][1] - self.spans[first][0] < _FRAGMENT_CHARS:  # Such as a title without its text.
+            last = min(last + 1, len(self.spans) - 1)
         return self.chunk.passage(self.spans[first][0], self.spans[last][1])
 
 

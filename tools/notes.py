@@ -16,6 +16,8 @@ class SearchResult(BaseModel, frozen=True):
     passages: list[Passage]
 
     def as_text(self) -> str:
+        if not self.passages:
+            return "The notes hold no text."
         return "\n\n".join(
             f"[{number}] {passage.path}{passage.locator()}"
             + (f" ({passage.heading})" if passage.heading else "")

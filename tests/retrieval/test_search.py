@@ -115,6 +115,7 @@ def test_only_indexed_notes_can_be_read(index, name):
 def test_notes_of_one_name_are_told_apart(index):
     assert sorted(names(index, "momentum", 2)) == ["ml/notes.md", "physics/notes.md"]
     assert index.read("ml/notes.md").text == PAGES["ml/notes.md"]
+    assert index.read(str(index.roots[0] / "loop/ml/notes.md")).text == PAGES["ml/notes.md"]
     with pytest.raises(SurefootError, match="2 notes match"):
         index.read("notes.md")
 
@@ -131,6 +132,15 @@ def test_passages_are_exact_text_on_their_true_lines(index):
 def test_a_repeated_text_does_not_fill_the_results(index):
     texts = [passage.text for passage in index.search("the same few words come round", 5)]
     assert len(set(texts)) == 5
+
+
+def test_lesser_passages_are_trimmed_to_their_best_sentences(index):
+    passages = index.search("trials in week 2", 8)
+    whole = index.passages("lecture.md")
+    assert all(passage in whole for passage in passages[:3])
+    assert any(passage not in whole for passage in passages[3:])
+    assert all(len(passage.text) <= 300 for passage in passages[3:])
+    assert index.search("trials in week 2", 4) == passages[:4]
 
 
 def test_reading_on_gives_the_whole_note(index):

@@ -49,6 +49,14 @@ def test_an_empty_folder_is_named(tmp_path, home):
     assert result.failure and result.text == f"There are no notes to search in {empty}."
 
 
+def test_blank_notes_give_no_passages(tmp_path, home):
+    (tmp_path / "blank.md").write_text("\n")
+    result = notes_tools(NotesIndex([tmp_path / "blank.md"], home)).call_tool(
+        "search_notes", {"query": "moon"}
+    )
+    assert (result.text, result.data) == ("The notes hold no text.", {"passages": []})
+
+
 def test_listing_the_tools_loads_no_model_and_touches_no_file(home):
     script = """
 import sys

@@ -1,5 +1,6 @@
 """Serving over Streamable HTTP, to this machine only."""
 
+import logging
 import os
 import secrets
 import socket
@@ -29,9 +30,11 @@ def serve_http(server: Server, port: int, token: str | None) -> None:
         )
         if token is not None:
             app = _require_token(app, token)
-        config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
+        web = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1))
+        # Ctrl-C cancels running requests, and uvicorn would print a traceback for each.
+        logging.getLogger("uvicorn.error").addFilter(lambda record: not web.should_exit)
         print(f"Serving MCP at http://{hosts[0]}/mcp", file=sys.stderr, flush=True)
-        uvicorn.Server(config).run([listener])
+        web.run([listener])
 
 
 def _listen(port: int) -> socket.socket:

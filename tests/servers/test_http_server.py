@@ -1,5 +1,6 @@
 import asyncio
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -10,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 from servers.launching import HELLO, SAMPLE, bearer, http_server
 from servers.sample_tools import TOKEN, TOOLS
 
-from surefoot.core import SurefootError
+from surefoot.core import CallContext, SurefootError
 from surefoot.servers import connect, serve
 from surefoot.servers.token import stored_token, token_file
 
@@ -73,6 +74,18 @@ def test_by_default_it_listens_on_loopback_and_needs_the_stored_token(home):
             assert tools.list_tools()
     assert (home / "mcp-token").stat().st_mode & 0o777 == 0o600
     assert home.stat().st_mode & 0o777 == 0o700
+
+
+def test_stopping_the_server_cancels_calls_quietly_and_the_client_is_told(tmp_path):
+    with subprocess.Popen([*SAMPLE, "--http"], stderr=subprocess.PIPE, text=True) as server:
+        try:
+            with connect(server.stderr.readline().split()[-1], headers=bearer(TOKEN)) as tools:
+                context = CallContext(lambda progress: server.terminate())
+                assert tools.call_tool("work", {"folder": str(tmp_path)}, context).failure == "unavailable"
+            assert server.communicate(timeout=10)[1] == ""
+        finally:
+            server.kill()
+    assert (tmp_path / "cancelled").exists()
 
 
 def test_servers_that_start_together_agree_on_the_token():

@@ -10,7 +10,6 @@ from .context import CallContext
 from .errors import SurefootError
 
 # Safetensors only: a pickle or a repository's Python file would run a stranger's code.
-_WEIGHTS = ["model*.safetensors"]
 _SMALL_FILES = ["*.json", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "spm.model")
 _TIMEOUT_SECONDS = 20
@@ -30,15 +29,21 @@ def cached_model(name: str) -> Path | None:
     if not isinstance(config, str):
         return None
     folder = Path(config).parent
-    has_tokenizer = any((folder / file).exists() for file in _TOKENIZER_FILES)
-    return folder if has_tokenizer and all(file.exists() for file in weight_files(folder)) else None
+    return folder if has_tokenizer(folder) and all(file.exists() for file in weight_files(folder)) else None
+
+
+def has_tokenizer(folder: Path) -> bool:
+    return any((folder / file).exists() for file in _TOKENIZER_FILES)
 
 
 def weight_files(folder: Path) -> list[Path]:
     index = folder / "model.safetensors.index.json"
     if not index.exists():
         return [folder / "model.safetensors"]
-    return [folder / file for file in sorted(set(json.loads(index.read_bytes())["weight_map"].values()))]
+    try:
+        return [folder / file for file in sorted(set(json.loads(index.read_bytes())["weight_map"].values()))]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise SurefootError(f"The list of weights in {index} is damaged. Fetch the model again.") from None
 
 
 def fetch_model(
@@ -49,6 +54,8 @@ def fetch_model(
     `check` gets the folder, which holds the config, and the size of the weights in bytes. It runs before any
     weights are downloaded, and raises to refuse them.
     """
+    if not name.strip():
+        raise SurefootError("The model's name is empty.")
     cached = cached_model(name)
     folder = cached or _download(name, context or CallContext(), check)
     missing = [file.name for file in [folder / "config.json", *weight_files(folder)] if not file.exists()]
@@ -61,19 +68,27 @@ def fetch_model(
 
 def _download(name: str, context: CallContext, check: Callable[[Path, int], None]) -> Path:
     import httpx2
-    from huggingface_hub import errors, model_info, snapshot_download
+    from huggingface_hub import HfApi, errors, snapshot_download
 
+    if Path(name).expanduser().is_file():
+        raise SurefootError(
+            f"{name} is a file. A model is a folder with config.json and safetensors weights."
+        )
     if name.startswith((".", "/", "~")):
         raise SurefootError(f"The model folder {name} does not exist.")
     try:
-        model_info(name, timeout=_TIMEOUT_SECONDS)  # fails fast, and tells unknown from unreachable
+        # This fails fast, and tells unknown from unreachable.
+        listed = HfApi().model_info(name, timeout=_TIMEOUT_SECONDS).siblings or []
+        if not any(file.rfilename.endswith(".safetensors") for file in listed):
+            raise SurefootError(f"{name} is not a model that can be loaded: it has no model.safetensors.")
         # Small files come first, so that weights on disk mean a whole model.
         quiet = _progress_bar(CallContext(cancel=context.cancel), name)
         folder = Path(snapshot_download(name, allow_patterns=_SMALL_FILES, tqdm_class=quiet))
         if (folder / "config.json").exists():
-            weights = snapshot_download(name, allow_patterns=_WEIGHTS, tqdm_class=quiet, dry_run=True)
+            names = [file.name for file in weight_files(folder)]
+            weights = snapshot_download(name, allow_patterns=names, tqdm_class=quiet, dry_run=True)
             check(folder, sum(file.file_size or 0 for file in weights))
-            snapshot_download(name, allow_patterns=_WEIGHTS, tqdm_class=_progress_bar(context, name))
+            snapshot_download(name, allow_patterns=names, tqdm_class=_progress_bar(context, name))
         return folder
     except errors.GatedRepoError:
         raise SurefootError(f"The model {name} is gated: accept its terms and run `hf auth login`.") from None
@@ -87,6 +102,8 @@ def _download(name: str, context: CallContext, check: Callable[[Path, int], None
         raise SurefootError(
             f"The model {name} is not downloaded and the Hub cannot be reached. Connect once to fetch it."
         ) from None
+    except OSError as error:
+        raise SurefootError(f"Cannot download {name}: {error.strerror or error}") from error
 
 
 def _progress_bar(context: CallContext, name: str) -> Any:

@@ -1,6 +1,6 @@
 """Language models: the built-in decoder, any transformers model, or an OpenAI-compatible server."""
 
-from ..core import CallContext, Model
+from ..core import CallContext, Model, SurefootError
 from .names import DEFAULT_CONTEXT_WINDOW, DEFAULT_MODEL, SMALL_MODEL, Device, Precision
 
 __all__ = ["DEFAULT_MODEL", "SMALL_MODEL", "load_model"]
@@ -20,6 +20,8 @@ def load_model(
 
     With `base_url`, `name` is a model on that OpenAI-compatible server, and nothing is loaded here.
     """
+    if context_window < 1:
+        raise SurefootError(f"The context window must be a positive number of tokens, not {context_window}.")
     if base_url:
         from .remote import RemoteModel
 

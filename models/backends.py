@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import torch
@@ -10,11 +11,14 @@ from torch import Tensor
 from .cache import KVCache
 from .decoder import Decoder
 
+# What transformers calls a model's cache depends on its version and on the architecture.
+_STATE_NAMES = ("cache", "past_key_values", "cache_params")
+
 
 class Backend(Protocol):
     vocab_size: int
     rewinds: bool
-    """Whether a cache can drop its last tokens. A recurrent state or a sliding window cannot."""
+    """Whether a cache can drop its last tokens. A recurrent state cannot."""
 
     def new_cache(self) -> Any: ...
 
@@ -44,28 +48,32 @@ class DecoderBackend:
         return self.decoder(batch, cache, keep)[0].float().cpu()
 
 
+@dataclass
 class _TransformersCache:
-    """Each architecture makes its own kind of cache on the first pass."""
-
-    def __init__(self) -> None:
-        self.state: Any = None
-        self.tokens: list[int] = []
+    state: Any
+    """None until the first pass, where the architecture makes its own kind."""
+    tokens: list[int] = field(default_factory=list)
 
 
 class TransformersBackend:
     def __init__(self, model: Any) -> None:
-        from transformers.cache_utils import DynamicLayer
+        from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
-        self.model = model.eval()
-        self._limits_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
-        probe = self.new_cache()
+        self._model = model.eval()
+        parameters = inspect.signature(model.forward).parameters
+        self._limits_logits = "logits_to_keep" in parameters
+        self._state_name = next((name for name in _STATE_NAMES if name in parameters), "")
         self.rewinds = False
+        probe = self.new_cache()
         self.vocab_size = self.forward([0], probe, 1).shape[-1]
-        layers = getattr(probe.state, "layers", None)
-        self.rewinds = bool(layers) and all(type(layer) is DynamicLayer for layer in layers)
+        kinds = {type(layer) for layer in getattr(probe.state, "layers", ())}
+        self.rewinds = bool(kinds) and kinds <= {DynamicLayer, DynamicSlidingWindowLayer}
 
     def new_cache(self) -> _TransformersCache:
-        return _TransformersCache()
+        from transformers import DynamicCache
+
+        # Made without a config, it keeps the keys that a sliding window would drop, and so can go back.
+        return _TransformersCache(DynamicCache() if self.rewinds else None)
 
     def rewind(self, cache: _TransformersCache, length: int) -> None:
         if dropped := len(cache.tokens) - length:
@@ -76,11 +84,12 @@ class TransformersBackend:
     def forward(self, tokens: Sequence[int], cache: _TransformersCache, keep: int) -> Tensor:
         cache.tokens += tokens
         options: dict[str, Any] = {"logits_to_keep": keep} if self._limits_logits else {}
-        # A recurrent state is only sure to continue by one token. Without a state, all tokens are read again.
-        if cache.state is not None and (self.rewinds or len(tokens) == 1):
-            options["past_key_values"] = cache.state
-        else:
+        if cache.state is None:  # a first pass, or a model that keeps no state and must read everything again
             tokens = cache.tokens
-        output = self.model(torch.tensor([tokens], device=self.model.device), use_cache=True, **options)
-        cache.state = output.get("past_key_values")
+        else:
+            options[self._state_name] = cache.state
+        output = self._model(torch.tensor([tokens], device=self._model.device), use_cache=True, **options)
+        cache.state = next(
+            (output[name] for name in _STATE_NAMES if self._state_name and name in output), None
+        )
         return output.logits[0, -keep:].float().cpu()

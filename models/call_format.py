@@ -42,6 +42,8 @@ class CallFormat:
 LIST_FORMAT = CallFormat("<tool_call>[", "]</tool_call>", ", ")
 
 _PROBE = re.compile(r'\{"name": "probe", "(\w+)": \{"x": 1\}\}')
+# Templates differ in whether the prompt, the finished reply or both get one.
+_EMPTY_REASONING = re.compile(r"<think>\s*</think>\s*")
 
 
 def detect_format(
@@ -60,7 +62,9 @@ def detect_format(
             whole = render([question, AssistantMessage(calls=calls)], tools, False)
         except Exception:  # templates raise whatever they like at what they do not support
             return []
-        return _PROBE.split(whole.removeprefix(prompt)) if whole.startswith(prompt) else []
+        prompt, whole = (_EMPTY_REASONING.sub("", text) for text in (prompt, whole))
+        shows_tools = "probe" in prompt
+        return _PROBE.split(whole.removeprefix(prompt)) if shows_tools and whole.startswith(prompt) else []
 
     one, two = pieces(1), pieces(2)
     if len(one) != 3:

@@ -1,18 +1,17 @@
 """The one chat renderer: messages and tools to token ids, through the model's own template."""
 
 import json
-import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from ..core import AssistantMessage, Message, SystemMessage, ToolMessage, ToolSpec
-from .call_format import LIST_FORMAT, CallFormat, detect_format
-from .wire import wire_message, wire_tool
+from jinja2 import TemplateError
 
-# Put inside a control string, it leaves the text looking the same while no tokenizer or parser matches it.
-INVISIBLE_BREAK = "\u200b"
-_TAGS = ("<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>", "<tools>", "</tools>")
+from ..core import AssistantMessage, Message, SurefootError, SystemMessage, ToolMessage, ToolSpec
+from .call_format import LIST_FORMAT, CallFormat, detect_format
+from .controls import control_pattern, defuse
+from .reply_text import END_THINK, THINK
+from .wire import wire_message, wire_tool
 
 _PLAIN_TEMPLATE = (
     "{% for m in messages %}{{ m.role }}:\n{{ m.content }}{{ eos_token }}\n{% endfor %}"
@@ -33,11 +32,9 @@ class ChatRenderer:
         self.tokenizer = tokenizer
         self._template = None if tokenizer.chat_template else _PLAIN_TEMPLATE
         added = tokenizer.added_tokens_decoder.values()
-        controls = {token.content for token in added if token.special or token.content.startswith(("<", "["))}
-        starts = (
-            f"(?<={re.escape(c[0])})(?={re.escape(c[1:])})" for c in sorted({*controls, *_TAGS}) if c[1:]
+        self._control_pattern = control_pattern(
+            token.content for token in added if token.special or token.content.startswith(("<", "["))
         )
-        self._inside_control = re.compile("|".join(starts))
         native = detect_format(self._native, tokenizer.convert_ids_to_tokens(list(end_tokens)))
         self.has_native_tools = native is not None
         self.call_format: CallFormat = native or LIST_FORMAT
@@ -45,22 +42,22 @@ class ChatRenderer:
 
     def render(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> str:
         """The prompt for the next reply. Nothing in a message or a tool's spec becomes a control token."""
-        return self._native(messages, tools, True) if self.has_native_tools else self._listed(messages, tools)
+        try:
+            if not self.has_native_tools:
+                return self._listed(messages, tools)
+            is_single = self.call_format.separator is None
+            return self._native(_one_call_each(messages) if is_single else messages, tools, True)
+        except TemplateError as error:
+            raise SurefootError(f"The model's chat template refuses this conversation: {error}") from error
 
     def encode(self, prompt: str) -> list[int]:
         return self.tokenizer.encode(prompt, add_special_tokens=False, verbose=False)
 
     def defuse(self, value: Any) -> Any:
-        """Break every control string in some text, or in the texts of a JSON value."""
-        if isinstance(value, str):
-            # A lone surrogate, as from an undecodable file name, would crash the tokenizer.
-            return self._inside_control.sub(INVISIBLE_BREAK, value.encode(errors="replace").decode())
-        if isinstance(value, dict):
-            return {self.defuse(key): self.defuse(item) for key, item in value.items()}
-        return [self.defuse(item) for item in value] if isinstance(value, list) else value
+        return defuse(value, self._control_pattern)
 
     def _apply(self, turns: list[dict[str, Any]], open_reply: bool = True, tools: Any = None) -> str:
-        return self.tokenizer.apply_chat_template(
+        text = self.tokenizer.apply_chat_template(
             turns,
             tools=tools,
             chat_template=self._template,
@@ -68,6 +65,8 @@ class ChatRenderer:
             add_generation_prompt=open_reply,
             enable_thinking=False,
         )
+        # Some templates open the reasoning whatever they are told. Closing it at once turns it off.
+        return f"{text}\n{END_THINK}\n\n" if text.endswith(f"{THINK}\n") else text
 
     def _native(self, messages: Sequence[Message], tools: Sequence[ToolSpec], open_reply: bool) -> str:
         turns = [self.defuse(wire_message(message)) for message in messages]
@@ -103,3 +102,19 @@ class ChatRenderer:
             )
         except Exception:  # templates raise whatever they like at what they do not support
             return False
+
+
+def _one_call_each(messages: Sequence[Message]) -> list[Message]:
+    """For a template that refuses several calls in a message: each call, and then its result."""
+    results = {message.call_id: message for message in messages if isinstance(message, ToolMessage)}
+    split: list[Message] = []
+    moved: set[str] = set()
+    for message in messages:
+        if isinstance(message, AssistantMessage) and len(message.calls) > 1:
+            for call in message.calls:
+                split.append(AssistantMessage(calls=(call,)))
+                split += [results[call.id]] if call.id in results else []
+                moved.add(call.id)
+        elif not (isinstance(message, ToolMessage) and message.call_id in moved):
+            split.append(message)
+    return split

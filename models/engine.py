@@ -27,36 +27,44 @@ class Engine:
     def count_reusable(self, tokens: Sequence[int], keep: int = 1) -> int:
         """How many leading tokens need no computing, if logits are wanted for the last `keep`."""
         shared = min(common_prefix([self._tokens, tokens]), len(tokens) - keep)
-        return shared if self._backend.rewinds or shared == len(self._tokens) else 0
+        # A recurrent state cannot go back, and is only sure to continue by one token.
+        continues = shared == len(self._tokens) == len(tokens) - 1
+        return shared if self._backend.rewinds or continues else 0
 
     def logits(self, tokens: Sequence[int], context: CallContext, keep: int = 1) -> Tensor:
         """Logits [keep, vocab] after each of the last `keep` tokens."""
         start = self.count_reusable(tokens, keep)
+        while self._backend.rewinds and len(tokens) - start >= _PREFILL_TOKENS + keep:
+            self._run(tokens[: start + _PREFILL_TOKENS], start, 1, context)
+            start += _PREFILL_TOKENS
+        return self._run(tokens, start, keep, context)
+
+    def _run(self, tokens: Sequence[int], start: int, keep: int, context: CallContext) -> Tensor:
+        context.raise_if_cancelled()
+        # An interrupt inside the pass leaves some layers ahead of others, so nothing counts as held till it ends.
+        self._tokens = []
         if start == 0:
             self._cache = self._backend.new_cache()
         elif self._backend.rewinds:
             self._backend.rewind(self._cache, start)
-        del self._tokens[start:]
-        while self._backend.rewinds and len(tokens) - len(self._tokens) >= _PREFILL_TOKENS + keep:
-            self._append(tokens[len(self._tokens) :][:_PREFILL_TOKENS], 1, context)
-        return self._append(tokens[len(self._tokens) :], keep, context)
-
-    def _append(self, tokens: Sequence[int], keep: int, context: CallContext) -> Tensor:
-        context.raise_if_cancelled()
-        # An interrupt inside the pass leaves some layers ahead of others, so nothing counts as held till it ends.
-        held, self._tokens = self._tokens, []
-        logits = self._backend.forward(tokens, self._cache, keep)
-        self._tokens = [*held, *tokens]
+        logits = self._backend.forward(tokens[start:], self._cache, keep)
+        self._tokens = list(tokens)
         return logits
 
     def generate(
-        self, prompt: Sequence[int], sampling: Sampling, grammar: LLMatcher | None, context: CallContext
+        self,
+        prompt: Sequence[int],
+        limit: int,
+        sampling: Sampling,
+        grammar: LLMatcher | None,
+        context: CallContext,
     ) -> Iterator[int]:
-        """Tokens without end: the caller stops. Drafts change the speed, never what is sampled."""
+        """Up to `limit` tokens, if the caller does not stop first. Drafts change the speed, never what is sampled."""
         tokens = list(prompt)
         generator = torch.Generator().manual_seed(sampling.seed)
-        while True:
-            draft = _draft(tokens, grammar) if self._drafts else []
+        while (room := len(prompt) + limit - len(tokens)) > 0:
+            # A draft past the limit could also run past the model's last position.
+            draft = _draft(tokens, grammar)[: room - 1] if self._drafts else []
             rows = self.logits(tokens + draft, context, keep=len(draft) + 1)
             for row, guess in zip(rows, [*draft, None], strict=True):
                 token = sample(_masked(row, grammar), sampling, generator)

@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from llguidance import LLMatcher, LLTokenizer
+from llguidance import LLMatcher
+from llguidance.hf import from_tokenizer
 
 from ..core import JsonSchema, ToolSpec
 from .call_format import CallFormat
@@ -16,11 +17,10 @@ _JSON_OPTIONS = {"whitespace_flexible": False, "item_separator": ", ", "key_sepa
 
 class Grammars:
     def __init__(self, tokenizer: Any, vocab_size: int, end_tokens: Sequence[int], form: CallFormat) -> None:
-        self.tokenizer = LLTokenizer(
-            tokenizer.backend_tokenizer.to_str(),
-            n_vocab=max(vocab_size, len(tokenizer)),
-            eos_token=list(end_tokens),
-        )
+        self.tokenizer = from_tokenizer(tokenizer, max(vocab_size, len(tokenizer)), list(end_tokens))
+        # SentencePiece writes the first word of a text with a space before it.
+        first_word = self.tokenizer.decode_bytes(tokenizer.encode("a", add_special_tokens=False))
+        self._lead = '" "? ' if first_word.startswith(b" ") else ""
         self._format = form
         added = tokenizer.added_tokens_decoder.items()
         self._controls = {token.content: i for i, token in added if self.tokenizer.is_special_token(i)}
@@ -49,11 +49,11 @@ class Grammars:
 
     def prose(self) -> LLMatcher:
         """Any text that does not open as a call does."""
-        return self._matcher(f"start: /[^\\s\\x{ord(self._format.marker[0]):02x}](?s:.*)/")
+        return self._matcher(f"start: {self._lead}/[^\\s\\x{{{ord(self._format.marker[0]):x}}}](?s:.*)/")
 
     def _json(self, schema: JsonSchema, looser: JsonSchema) -> str:
         """A schema that no grammar can express gives way to a looser one; validation follows either way."""
-        rule = f"%json {json.dumps(schema | {'x-guidance': _JSON_OPTIONS})}"
+        rule = f"%json {json.dumps(_closed(schema) | {'x-guidance': _JSON_OPTIONS})}"
         failed, _ = LLMatcher.validate_grammar_with_warnings(f"start: {rule}")
         return self._json(looser, {}) if failed else rule
 
@@ -70,3 +70,22 @@ class Grammars:
         if matcher.is_error():
             raise ValueError(f"Bad grammar: {matcher.get_error()}")
         return matcher
+
+
+def _closed(schema: Any) -> Any:
+    """Objects take only the keys that they list. Allowed others, a small model invents them without end."""
+    if isinstance(schema, list):
+        return [_closed(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    is_combined = any(key in schema for key in ("anyOf", "oneOf", "$ref"))
+    if "allOf" in schema or (is_combined and "properties" in schema):
+        return schema  # its parts each list only some of its keys
+    closed = ({"additionalProperties": False} if schema.get("properties") else {}) | schema
+    for key in ("properties", "$defs", "definitions"):
+        if isinstance(schema.get(key), dict):
+            closed[key] = {name: _closed(part) for name, part in schema[key].items()}
+    for key in ("items", "prefixItems", "anyOf", "oneOf", "additionalProperties"):
+        if key in schema:
+            closed[key] = _closed(schema[key])
+    return closed

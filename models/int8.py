@@ -7,13 +7,18 @@ spreads those outliers over a whole block of channels.
 
 import functools
 import math
+import threading
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 _MAX_BLOCK = 256
+# Weights are rotated and rounded this many at a time, so that the full-precision copy stays in the CPU's cache.
+_SLICE_WEIGHTS = 2**18
+_QUIET = threading.Lock()  # layers are built on several threads, and warning filters are shared
 _ops: Any = torch.ops.quantized
 
 
@@ -25,10 +30,12 @@ def is_supported() -> bool:
 class Int8Linear(nn.Module):
     """Weights are scaled per output channel and inputs per token, so no token affects another's rounding."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None = None, gain: Tensor | None = None) -> None:
+        """`gain` scales each input channel. It is folded into the weights."""
         super().__init__()
         self._rotation = _hadamard(math.gcd(weight.shape[1], _MAX_BLOCK))
-        self._packed = _pack(self._rotate(weight.float()))
+        slices = (rows.float() for rows in weight.split(math.ceil(_SLICE_WEIGHTS / weight.shape[1])))
+        self._packed = _pack(self._rotate(rows if gain is None else rows * gain) for rows in slices)
         self._bias = None if bias is None else bias.float()
         self._levels = _input_levels()
 
@@ -50,15 +57,18 @@ def _hadamard(size: int) -> Tensor:
     return torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), half) / math.sqrt(2)
 
 
-def _pack(weight: Tensor) -> Any:
-    scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp_min(1e-12) / 127
+def _pack(slices: Iterable[Tensor]) -> Any:
+    rounded, scales = [], []
+    for rows in slices:
+        scales.append(rows.abs().amax(1).clamp_min_(1e-12) / 127)
+        rounded.append((rows * (1 / scales[-1][:, None])).round_().to(torch.int8))
+    scale = torch.cat(scales).double()
     torch.backends.quantized.engine = "fbgemm"
-    with warnings.catch_warnings():
+    with _QUIET, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # quantized tensors are deprecated, and nothing else is as fast
-        zeros = torch.zeros(len(weight), dtype=torch.long)
-        return _ops.linear_prepack(
-            torch.quantize_per_channel(weight, scales.double(), zeros, 0, torch.qint8), None
-        )
+        zeros = torch.zeros(len(scale), dtype=torch.long)
+        weight = torch._make_per_channel_quantized_tensor(torch.cat(rounded), scale, zeros, 0)
+    return _ops.linear_prepack(weight, None)
 
 
 def _multiply(x: Tensor, packed: Any, levels: int) -> Tensor:
@@ -70,4 +80,4 @@ def _multiply(x: Tensor, packed: Any, levels: int) -> Tensor:
 def _input_levels() -> int:
     """Without VNNI the CPU adds pairs of products in 16 bits, which saturates unless inputs keep to 7 bits."""
     ones = torch.ones(64, 64)
-    return 127 if torch.allclose(_multiply(ones, _pack(ones), 127), ones @ ones, rtol=1e-3) else 63
+    return 127 if torch.allclose(_multiply(ones, _pack([ones]), 127), ones @ ones, rtol=1e-3) else 63

@@ -1,13 +1,15 @@
 """From a model's name to a model in memory."""
 
 import json
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
 
 from ..core import CallContext, SurefootError
-from ..core.hub import fetch_model, quiet_transformers
+from ..core.hub import fetch_model, has_tokenizer, quiet_transformers
 from .backends import Backend, DecoderBackend, TransformersBackend
 from .config import DecoderConfig
 from .local import LocalModel
@@ -15,64 +17,89 @@ from .names import Precision
 from .placement import Placement, choose_placement, require_memory
 from .weights import load_decoder
 
-# Memory is checked for a cache of this many tokens, and for this much besides.
+# Memory is checked for a cache of this many tokens.
 _TYPICAL_CACHE_TOKENS = 2048
-_WORKING_BYTES = 0.5e9
 
 
 def load_local(
     name: str, device: str, precision: Precision, context_window: int, context: CallContext
 ) -> LocalModel:
     source = name.removeprefix("hf:")
-    placement = choose_placement(device, precision, allow_int8=source == name)
-    load = _load_own if source == name else _load_transformers
+    is_own = source == name
+    placement = choose_placement(device, precision, allow_int8=is_own)
+    check, load = (_check_own, _load_own) if is_own else (_check_transformers, _load_transformers)
+    folder = source
     try:
-        folder, backend, max_positions = load(source, placement, context)
-        tokenizer = quiet_transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        folder = fetch_model(source, context, partial(check, source, placement))
+        tokenizer = _load_tokenizer(folder)  # first, since it fails sooner than the weights load
         end_tokens = _end_tokens(folder, tokenizer)
+        backend, max_positions = load(folder, placement, context)
         return LocalModel(name, backend, tokenizer, end_tokens, min(context_window, max_positions))
-    except (OSError, ValueError, KeyError, SafetensorError) as error:
+    except SafetensorError as error:
+        raise SurefootError(
+            f"The weights of {name} are damaged or incomplete. Fetch them again: {_repair(source, folder)}"
+        ) from error
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
         cause = f"its config lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
         raise SurefootError(f"Cannot load {name}: {cause}") from error
 
 
-def _load_own(name: str, placement: Placement, context: CallContext) -> tuple[Path, Backend, int]:
-    def check(folder: Path, _weight_bytes: int) -> None:
-        config = DecoderConfig.from_hub(_read(folder / "config.json"), name)
-        cache = 2 * config.layers * config.kv_heads * config.head_width * placement.dtype.itemsize
-        needed = config.parameter_count * placement.bytes_per_weight + cache * _TYPICAL_CACHE_TOKENS
-        require_memory(name, needed + _WORKING_BYTES, placement)
+def _repair(name: str, folder: Path | str) -> str:
+    is_folder = Path(name).expanduser() == folder
+    return f"they are in {folder}" if is_folder else f'hf download {name} --include "model*" --force-download'
 
-    folder = fetch_model(name, context, check)
+
+def _check_own(name: str, placement: Placement, folder: Path, _weight_bytes: int) -> None:
     config = DecoderConfig.from_hub(_read(folder / "config.json"), name)
-    return folder, DecoderBackend(load_decoder(folder, config, placement, context)), config.max_positions
+    token_bytes = 2 * config.layers * config.kv_heads * config.head_width * placement.dtype.itemsize
+    require_memory(name, placement, config.parameter_count, token_bytes * _TYPICAL_CACHE_TOKENS)
 
 
-def _load_transformers(name: str, placement: Placement, context: CallContext) -> tuple[Path, Backend, int]:
-    def check(folder: Path, weight_bytes: int) -> None:
-        config = _read(folder / "config.json")
-        stored_bytes = 2 if "16" in str(config.get("dtype") or config.get("torch_dtype")) else 4
-        require_memory(
-            name, weight_bytes / stored_bytes * placement.bytes_per_weight + _WORKING_BYTES, placement
-        )
+def _check_transformers(name: str, placement: Placement, folder: Path, weight_bytes: int) -> None:
+    config = _read(folder / "config.json")
+    stored_bytes = 2 if "16" in str(config.get("dtype") or config.get("torch_dtype")) else 4
+    require_memory(name, placement, weight_bytes / stored_bytes)
 
-    folder = fetch_model(name, context, check)
+
+def _load_own(folder: Path, placement: Placement, context: CallContext) -> tuple[Backend, int]:
+    config = DecoderConfig.from_hub(_read(folder / "config.json"), str(folder))
+    return DecoderBackend(load_decoder(folder, config, placement, context)), config.max_positions
+
+
+def _load_transformers(folder: Path, placement: Placement, context: CallContext) -> tuple[Backend, int]:
     context.report("Loading the model")
-    model = quiet_transformers().AutoModelForCausalLM.from_pretrained(
-        folder, dtype=placement.dtype, use_safetensors=True, trust_remote_code=False
+    model, report = quiet_transformers().AutoModelForCausalLM.from_pretrained(
+        folder,
+        dtype=placement.dtype,
+        use_safetensors=True,
+        trust_remote_code=False,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,
     )
+    # transformers fills such tensors with random numbers.
+    if unread := [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]:
+        raise ValueError(f"its weights do not match its config.json at {min(unread)}")
     max_positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 2**31
-    return folder, TransformersBackend(model.to(placement.device)), max_positions
+    return TransformersBackend(model.to(placement.device)), max_positions
+
+
+def _load_tokenizer(folder: Path) -> Any:
+    if not has_tokenizer(folder):  # transformers would make an empty one
+        raise ValueError("it has no tokenizer.json")
+    return quiet_transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
 
 def _end_tokens(folder: Path, tokenizer: Any) -> list[int]:
     generation = folder / "generation_config.json"
     listed = _read(generation).get("eos_token_id") if generation.exists() else None
     tokens = [tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])]
-    if not (ends := [token for token in dict.fromkeys(tokens) if token is not None]):
+    if not (ends := [token for token in dict.fromkeys(tokens) if token in range(len(tokenizer))]):
         raise ValueError("it has no end-of-text token")
     return ends
 
 
 def _read(file: Path) -> dict[str, Any]:
-    return json.loads(file.read_bytes())
+    with suppress(ValueError):
+        if isinstance(value := json.loads(file.read_bytes()), dict):
+            return value
+    raise ValueError(f"its {file.name} is not a JSON object")

@@ -2,17 +2,17 @@
 
 import codecs
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
 from typing import Any
 
 from llguidance import LLMatcher
 
 from ..core import CallContext, Choice, Reply, Request, SurefootError, Usage
 from .backends import Backend
-from .chat import INVISIBLE_BREAK, ChatRenderer
+from .chat import ChatRenderer
 from .engine import Engine
 from .grammar import Grammars
+from .reply_text import END_THINK, THINK, ReplyText, without_streaming
 
 
 class LocalModel:
@@ -22,10 +22,23 @@ class LocalModel:
         self.name = name
         self.backend = backend
         self.context_window = context_window
-        self.end_tokens = frozenset(end_tokens)
+        self.end_tokens = tuple(end_tokens)
         self.renderer = ChatRenderer(tokenizer, end_tokens)
         self.knows_when_to_call = self.renderer.has_native_tools
         self.grammars = Grammars(tokenizer, backend.vocab_size, end_tokens, self.renderer.call_format)
+        self._token_count = len(tokenizer)
+        form = self.renderer.call_format
+        read_later = f"{THINK}{END_THINK}{form.opening}{form.closing}"
+        self._silent = {
+            i
+            for i, token in tokenizer.added_tokens_decoder.items()
+            if (token.special or token.content.startswith("<|")) and token.content not in read_later
+        }
+
+    def spell(self, token: int) -> bytes:
+        """What a token adds to a reply. Stray controls add nothing, nor do the spare rows of an embedding table."""
+        is_silent = token in self._silent or token >= self._token_count
+        return b"" if is_silent else self.grammars.tokenizer.decode_bytes([token])
 
     def prompt(self, request: Request) -> str:
         return self.renderer.render(request.messages, request.tools) + self.renderer.defuse(request.start)
@@ -35,14 +48,6 @@ class LocalModel:
 
     def open_session(self) -> "LocalSession":
         return LocalSession(self, Engine(self.backend))
-
-
-@dataclass(frozen=True)
-class _Written:
-    text: str
-    token_count: int
-    stopped_at: str | None = None
-    cut_off: bool = False
 
 
 class LocalSession:
@@ -56,37 +61,44 @@ class LocalSession:
         return replace(reply, usage=replace(usage, output_tokens=reply.usage.output_tokens))
 
     def choose(self, request: Request, options: Sequence[str], context: CallContext) -> Choice:
-        prompt, end = self._model.prompt(request), min(self._model.end_tokens)
+        prompt, end = self._model.prompt(request), self._model.end_tokens[0]
         renderer = self._model.renderer
         sequences = [[*renderer.encode(prompt + renderer.defuse(option)), end] for option in options]
+        self._require_room(max(map(len, sequences)) - 2)
         usage = self._usage(renderer.encode(prompt))
         return Choice(dict(zip(options, self._engine.choose(sequences, context), strict=True)), usage)
 
     def _usage(self, prompt: list[int]) -> Usage:
-        if len(prompt) >= (window := self._model.context_window):
-            raise SurefootError(f"The prompt has {len(prompt)} tokens and the model's window holds {window}.")
+        self._require_room(len(prompt))
         return Usage(len(prompt), self._engine.count_reusable(prompt))
+
+    def _require_room(self, count: int) -> None:
+        if count >= (window := self._model.context_window):
+            raise SurefootError(f"The prompt has {count} tokens and the model's window holds {window}.")
 
     def _reply(self, prompt: str, request: Request, context: CallContext) -> Generator[str, None, Reply]:
         constrains_calls = request.constrain and bool(request.tools)
         if constrains_calls and request.tool_choice == "required":
-            return self._calls(prompt, request, context, _Written("", 0))
+            return self._calls(prompt, request, context, Reply())
         # The model writes freely until it opens a call, and from there on under the grammar.
-        marker = self._model.renderer.call_format.marker
+        form, continues = self._model.renderer.call_format, bool(request.start)
         may_call = constrains_calls and request.tool_choice == "auto" and request.schema is None
-        stops = (*request.stop, marker) if may_call else request.stop
-        if request.start:
+        marker = form.marker if may_call else ""
+        # A call with no tag around it must open the reply: further on, the same JSON may be an example.
+        text = ReplyText((*request.stop, marker if form.opening else ""), marker, continues)
+        if continues:
             yield request.start
-        written = yield from self._write(
-            prompt, replace(request, stop=stops), self._grammar(request), context
-        )
-        text = request.start + written.text
-        if not may_call or written.stopped_at != marker:
-            return Reply(text, cut_off=written.cut_off, usage=Usage(output_tokens=written.token_count))
+        written = yield from self._write(prompt, request, self._grammar(request), text, context)
+        if text.stopped_at != marker:
+            return replace(written, text=request.start + written.text)
         reply = self._calls(prompt, request, context, written)
-        if reply.calls or reply.cut_off or text.strip():
-            return reply
-        return (yield from self._reply(prompt, replace(request, tool_choice="none"), context))
+        if reply.calls or reply.text or continues:
+            return replace(reply, text=request.start + reply.text)
+        # An empty list of calls is the model's way to say that it would rather answer.
+        spent = reply.usage.output_tokens
+        prose = replace(request, tool_choice="none", max_tokens=request.max_tokens - spent)
+        reply = yield from self._reply(prompt, prose, context)
+        return replace(reply, usage=Usage(output_tokens=spent + reply.usage.output_tokens))
 
     def _grammar(self, request: Request) -> LLMatcher | None:
         if not request.constrain or request.start:
@@ -95,48 +107,36 @@ class LocalSession:
             return self._model.grammars.json(request.schema)
         return self._model.grammars.prose() if request.tools and request.tool_choice == "none" else None
 
-    def _calls(self, prompt: str, request: Request, context: CallContext, preamble: _Written) -> Reply:
+    def _calls(self, prompt: str, request: Request, context: CallContext, preamble: Reply) -> Reply:
+        renderer, spent = self._model.renderer, preamble.usage.output_tokens
         grammar = self._model.grammars.calls(request.tools, request.max_calls, request.tool_choice == "auto")
-        prompt += self._model.renderer.defuse(preamble.text)
-        writing = self._write(prompt, replace(request, stop=()), grammar, context)
-        try:
-            while True:
-                next(writing)
-        except StopIteration as end:
-            written: _Written = end.value
-        usage = Usage(output_tokens=preamble.token_count + written.token_count)
+        prompt += renderer.defuse(preamble.text)
+        request = replace(request, max_tokens=request.max_tokens - spent)
+        written = without_streaming(self._write(prompt, request, grammar, ReplyText(continues=True), context))
+        usage = Usage(output_tokens=spent + written.usage.output_tokens)
         if written.cut_off:
-            return Reply(preamble.text + written.text, cut_off=True, usage=usage)
-        return Reply(preamble.text, self._model.renderer.call_format.read(written.text), usage=usage)
+            # The marker stays even if nothing followed it, so that the reply shows as a broken call.
+            marker = renderer.call_format.marker
+            return Reply(preamble.text + max(written.text, marker, key=len), cut_off=True, usage=usage)
+        return Reply(preamble.text, renderer.call_format.read(written.text), usage=usage)
 
     def _write(
-        self, prompt: str, request: Request, grammar: LLMatcher | None, context: CallContext
-    ) -> Generator[str, None, _Written]:
-        """Stream text up to an end token, a stop string or the token limit."""
+        self, prompt: str, request: Request, grammar: LLMatcher | None, text: ReplyText, context: CallContext
+    ) -> Generator[str, None, Reply]:
+        """Stream into `text` up to an end token, a stop string, the grammar's end or the token limit."""
         tokens = self._model.renderer.encode(prompt)
-        room = max(0, min(request.max_tokens, self._model.context_window - len(tokens)))
+        room = min(request.max_tokens, self._model.context_window - len(tokens))
         decoder = codecs.getincrementaldecoder("utf-8")("replace")  # a character may span tokens
-        text, sent, count, ended, stop = "", 0, 0, False, None
-        for token in islice(self._engine.generate(tokens, request.sampling, grammar, context), room):
+        count, ended = 0, False
+        for token in self._engine.generate(tokens, room, request.sampling, grammar, context):
             count += 1
             if ended := token in self._model.end_tokens:
                 break
-            text += decoder.decode(self._model.grammars.tokenizer.decode_bytes([token])).replace(
-                INVISIBLE_BREAK, ""
-            )
-            if stop := next((stop for stop in request.stop if stop in text[sent:]), None):
-                text = text[: text.index(stop, sent)]
+            if shown := text.add(decoder.decode(self._model.spell(token))):
+                yield shown
+            is_complete = grammar is not None and grammar.is_stopped() and not grammar.is_error()
+            if ended := is_complete or text.stopped_at is not None:
                 break
-            if (safe := len(text) - _partial_stop_length(text, request.stop)) > sent:
-                yield text[sent:safe]
-                sent = safe
-            if ended := grammar is not None and grammar.is_stopped() and not grammar.is_error():
-                break
-        if text[sent:]:
-            yield text[sent:]
-        return _Written(text, count, stop, cut_off=not ended and stop is None)
-
-
-def _partial_stop_length(text: str, stops: Sequence[str]) -> int:
-    """How much of the text's end could be the start of a stop string, and so must be held back."""
-    return max((n for stop in stops for n in range(1, len(stop)) if text.endswith(stop[:n])), default=0)
+        if rest := text.finish():
+            yield rest
+        return Reply(text.text, cut_off=not ended, usage=Usage(output_tokens=count))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import psutil
 import torch
@@ -11,6 +12,9 @@ from . import int8
 from .names import SMALL_MODEL, Precision
 
 _GB = 1e9
+_SMALL_MODEL_WEIGHTS = 0.4e9
+# For activations, the tokenizer and the layers being loaded.
+_WORKING_BYTES = 0.5e9
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ def choose_placement(
     device: str = "auto", precision: Precision = "auto", allow_int8: bool = True
 ) -> Placement:
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if precision not in get_args(Precision):
+        raise SurefootError(f"Unknown precision {precision}. Choose from: {', '.join(get_args(Precision))}.")
     if device == "auto":
         device = "cpu" if precision == "int8" else next(name for name in present if present[name])
     if not present.get(device):
@@ -49,7 +55,11 @@ def choose_placement(
         return Placement(device, precision)
     if device == "cpu":
         return Placement(device, "int8" if has_int8 else "float32")
-    has_bfloat16 = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    # These models are trained in bfloat16, and their largest activations can overflow float16.
+    if device == "cuda":
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        has_bfloat16 = torch.backends.mps.is_macos_or_newer(14, 0)
     return Placement(device, "bfloat16" if has_bfloat16 else "float16")
 
 
@@ -63,10 +73,16 @@ def free_memory(device: str) -> int:
     return free
 
 
-def require_memory(name: str, needed: float, placement: Placement) -> None:
-    if (free := free_memory(placement.device)) < needed:
-        advice = "" if name == SMALL_MODEL else f", or use a smaller model: --model {SMALL_MODEL}"
-        raise SurefootError(
-            f"{name} needs about {needed / _GB:.1f} GB of memory ({placement}) and {free / _GB:.1f} GB is free. "
-            f"Close other programs{advice}"
-        )
+def require_memory(name: str, placement: Placement, weight_count: float, cache_bytes: float = 0) -> None:
+    needed = weight_count * placement.bytes_per_weight + cache_bytes + _WORKING_BYTES
+    if (free := free_memory(placement.device)) >= needed:
+        return
+    advice = ["Close other programs"]
+    if placement.device == "cuda":
+        advice.append("set the device to cpu")
+    if weight_count > _SMALL_MODEL_WEIGHTS:
+        advice.append(f"use a smaller model: --model {SMALL_MODEL}")
+    raise SurefootError(
+        f"{name} needs about {needed / _GB:.1f} GB of memory ({placement}) and {free / _GB:.1f} GB is free. "
+        + ", or ".join(advice)
+    )

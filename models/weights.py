@@ -1,5 +1,6 @@
-"""Filling a decoder from Hub safetensors, one layer at a time so that no full-precision copy is ever held."""
+"""Filling a decoder from Hub safetensors, a few layers at a time so that no full-precision copy is ever held."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
@@ -13,6 +14,9 @@ from .decoder import Block, Decoder, RMSNorm
 from .int8 import Int8Linear
 from .placement import Placement
 
+# Packing an int8 layer uses one core, so several are packed at once. Each costs a layer's worth of memory.
+_MAX_THREADS = 4
+
 
 class _Checkpoint:
     def __init__(self, folder: Path, placement: Placement) -> None:
@@ -22,38 +26,42 @@ class _Checkpoint:
             with safe_open(file, "pt") as tensors:
                 self._files |= dict.fromkeys(tensors.keys(), file)
 
-    def read(self, name: str) -> Tensor:
+    def read(self, names: list[str], like: Tensor) -> Tensor:
+        """The named tensors, stacked, in memory of their own."""
+        parts = [self._mapped(name) for name in names]
+        if sum(map(len, parts)) != len(like) or any(part.shape[1:] != like.shape[1:] for part in parts):
+            raise SurefootError(f"The weights do not match their config.json: {names[0]} has another shape.")
+        return torch.cat(parts)
+
+    def _mapped(self, name: str) -> Tensor:
         if name not in self._files:
             raise SurefootError(f"The weights do not match their config.json: {name} is missing.")
         # Opened for each tensor, because pages of a mapping that stays open stay resident.
         with safe_open(self._files[name], "pt") as tensors:
-            return tensors.get_tensor(name).clone()
+            return tensors.get_tensor(name)
 
     def parameter(self, value: Tensor) -> nn.Parameter:
         return nn.Parameter(value.to(self._placement.device, self._placement.dtype))
 
     def fill_norm(self, norm: nn.Module, name: str) -> None:
         if isinstance(norm, RMSNorm):
-            norm.weight = self.parameter(self.read(f"{name}.weight"))
+            norm.weight = self.parameter(self.read([f"{name}.weight"], norm.weight))
 
     def linear(self, empty: nn.Module, names: list[str], after: RMSNorm | None = None) -> nn.Module:
         """One layer that stacks the named projections. `after` is the norm that feeds it."""
         assert isinstance(empty, nn.Linear)
-        weight = torch.cat([self.read(f"{name}.weight") for name in names])
-        if weight.shape != empty.weight.shape:
-            raise SurefootError(f"The weights do not match their config.json: {names[0]} has another shape.")
-        bias = None if empty.bias is None else torch.cat([self.read(f"{name}.bias") for name in names])
+        weight = self.read([f"{name}.weight" for name in names], empty.weight)
+        bias = None if empty.bias is None else self.read([f"{name}.bias" for name in names], empty.bias)
         if self._placement.precision != "int8":
             empty.weight = self.parameter(weight)
             if bias is not None:
                 empty.bias = self.parameter(bias)
             return empty
-        weight = weight.float()
-        if after is not None:
-            # The norm's gains are a source of outliers, so they move into the weights.
-            weight *= after.weight
-            after.weight.fill_(1)
-        return Int8Linear(weight, bias)
+        if after is None:
+            return Int8Linear(weight, bias)
+        # The norm's gains are a source of outliers, so they move into the weights.
+        gain, after.weight = after.weight.detach(), self.parameter(torch.ones(len(after.weight)))
+        return Int8Linear(weight, bias, gain)
 
     def fill_block(self, block: Block, prefix: str) -> None:
         attention, mlp = block.attention, block.mlp
@@ -69,7 +77,6 @@ class _Checkpoint:
         mlp.down = self.linear(mlp.down, [f"{prefix}.mlp.down_proj"])
 
 
-@torch.no_grad()
 def load_decoder(folder: Path, config: DecoderConfig, placement: Placement, context: CallContext) -> Decoder:
     checkpoint = _Checkpoint(folder, placement)
     with torch.device("meta"):
@@ -80,12 +87,19 @@ def load_decoder(folder: Path, config: DecoderConfig, placement: Placement, cont
     if config.tied_head and isinstance(decoder.head, nn.Linear):
         decoder.embedding.weight = decoder.head.weight
     else:
-        table = checkpoint.read("model.embed_tokens.weight")
+        table = checkpoint.read(["model.embed_tokens.weight"], decoder.embedding.weight)
         is_int8 = placement.precision == "int8"
         decoder.embedding.weight = nn.Parameter(table) if is_int8 else checkpoint.parameter(table)
-    for layer, block in enumerate(decoder.blocks):
+
+    def fill(layer: int) -> None:
         context.raise_if_cancelled()
+        block = decoder.blocks[layer]
         assert isinstance(block, Block)
         checkpoint.fill_block(block, f"model.layers.{layer}")
-        context.report("Loading the model", layer + 1, config.layers)
+
+    threads = min(torch.get_num_threads(), _MAX_THREADS) if placement.precision == "int8" else 1
+    with ThreadPoolExecutor(threads) as pool:
+        # When `map` is interrupted, it cancels the layers that have not begun.
+        for done, _ in enumerate(pool.map(fill, range(config.layers)), 1):
+            context.report("Loading the model", done, config.layers)
     return decoder.eval()

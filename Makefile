@@ -12,7 +12,7 @@ chat: .venv/.installed
 	@$(BIN)/surefoot chat $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/pytest $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -32,6 +32,7 @@ def open_code_runner(settings: Settings) -> CodeRunner:
 
 
 def open_model(settings: Settings, context: CallContext) -> Model:
+    context.report("Preparing the model")  # Importing torch takes seconds, and reports nothing.
     return load_model(
         settings.model,
         base_url=settings.base_url,
@@ -129,12 +130,17 @@ class Assistant:
         with self._turn(context):
             return Toolbox(*self._policy.tools, *self._connected(context)).list_tools()
 
-    def use_notes(self, roots: Sequence[Path]) -> None:
-        """Change the scope, and keep the models that are loaded."""
-        with self._turn(CallContext()), closing(self.index) as before:
-            self.settings = self.settings.model_copy(update={"notes": tuple(roots)})
-            self.index = open_notes(self.settings)
-            self.index.embedder = before.embedder
+    def index_of(self, roots: Sequence[str | Path]) -> NotesIndex:
+        """An index of other notes that shares the loaded embedder. The caller closes it."""
+        index = NotesIndex(roots, self.index.store)
+        index.embedder = self.index.embedder
+        return index
+
+    def use_notes(self, roots: Sequence[str | Path]) -> None:
+        """Change the scope, and keep the language model and the embedder loaded."""
+        with self._turn(CallContext()), closing(self.index):
+            self.index = self.index_of(roots)
+            self.settings = self.settings.model_copy(update={"notes": tuple(self.index.roots)})
             self._policy, self._agent = NotesPolicy(self.index, self.code), None
 
     def close(self) -> None:

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import islice
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import NestedCompleter, PathCompleter
 from prompt_toolkit.formatted_text import FormattedText
 from prompt_toolkit.history import InMemoryHistory
 
@@ -17,6 +16,7 @@ from ..app.folders import saved_folders
 from ..app.scope import check_notes
 from ..app.settings import Settings
 from ..core import Cancelled, SurefootError
+from .completion import SlashCompleter
 from .failures import describe
 from .rendering import show_answer
 from .screen import stderr, stdout
@@ -124,14 +124,12 @@ def _piped_lines(chat: Chat) -> Iterator[str]:
 
 
 def _typed_lines(chat: Chat) -> Iterator[str]:
-    conversations, paths = chat.assistant.conversations, PathCompleter(expanduser=True)
-    completions = dict.fromkeys(COMMANDS) | {"/attach": paths, "/notes": {"add": paths, "remove": paths}}
+    conversations = chat.assistant.conversations
     session = PromptSession[str](
         FormattedText([("bold ansicyan", "> ")]),
         history=InMemoryHistory(list(islice(conversations.typed_lines(), _HISTORY_LINES))[::-1]),
-        completer=NestedCompleter.from_nested_dict(completions),
+        completer=SlashCompleter(),
         complete_while_typing=False,
-        reserve_space_for_menu=0,
     )
     while True:
         chat.screen.print()

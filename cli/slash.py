@@ -1,6 +1,7 @@
 """The chat's state, and the slash commands that change or show it."""
 
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,18 +111,19 @@ class Chat:
             self.screen.unbroken("Attached: ", line(name, "cyan"), line(f"  {short_path(source)}", "dim"))
 
     def _add_notes(self, folders: list[Path]) -> None:
+        """A folder is kept only once it has been indexed. After Ctrl-C, adding it again goes on from there."""
         settings = self.assistant.settings
         for folder in folders:
             check_notes([folder])
+            with self.turns.working() as context, closing(self.assistant.index_of([folder])) as index:
+                report = refresh_notes(index, context)
+                self.turns.tell_skipped(report)
+            show_report(self.screen, report.model_copy(update={"skipped": []}))
         for folder in folders:
             save_folder(settings.home, folder)
         kept = [] if settings.notes == (SAMPLE_NOTES,) else settings.notes
-        self.assistant.use_notes(list(dict.fromkeys([*kept, *folders])))
+        self.assistant.use_notes([*kept, *folders])
         self.show_notes()
-        with self.turns.working() as context:
-            report = refresh_notes(self.assistant.index, context)
-            self.turns.tell_skipped(report)
-        show_report(self.screen, report.model_copy(update={"skipped": []}))
 
     def _remove_notes(self, folders: list[Path]) -> None:
         settings = self.assistant.settings

@@ -55,7 +55,7 @@ class Turns:
 
     def tell_skipped(self, report: IndexReport) -> None:
         show_skipped(self._screen, [file for file in report.skipped if file not in self._told])
-        self._told = set(report.skipped)
+        self._told |= set(report.skipped)
         self._activity.doing("Thinking")
 
     def _show(self, event: Event) -> None:

@@ -34,7 +34,7 @@ def test_the_wheel_holds_every_file_of_the_source_folders(tmp_path):
 
 
 def test_the_dependencies_are_what_the_source_imports():
-    modules = set()
+    modules = {"matplotlib"}  # for the code that the assistant runs
     for file in (file for file in FILES if file.suffix == ".py"):
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):

@@ -23,6 +23,12 @@ def test_added_notes_replace_the_samples_and_are_remembered(surefoot, notes, loa
     assert "700 steps" not in surefoot("ask", "warmup").out
 
 
+def test_a_folder_with_nothing_readable_is_not_added(surefoot, notes):
+    (notes / "warmup.md").rename(notes / "scan.pdf")
+    assert "scan.pdf" in surefoot("chat", typed=f"/notes add {notes}\n").err
+    assert "sample notes" in surefoot("chat").out
+
+
 def test_a_missing_saved_folder_can_be_removed(surefoot, notes):
     surefoot("chat", typed=f"/notes add {notes}\n")
     notes.rename(notes.with_name("unplugged"))

@@ -65,13 +65,11 @@ def open_chat(notes):
 
 
 def test_drafts_are_erased_and_ctrl_c_ends_only_the_turn(open_chat, notes):
-    (notes / "warmup.md").write_text(
-        "A long note. " * 8 + "Warmup is [red]2 * 3 * 4[/red] \x1b]0;owned\x07 long."
-    )
+    (notes / "warmup.md").write_text("A long note. " * 8 + "Warmup is [red]2 * 3 * 4[/red] \x1b[2J long.")
     chat = open_chat()
     chat.type("warmup\r", until="warmup.md:1")
-    assert r"[red]2 * 3 * 4[/red] \x1b]0;owned\x07" in " ".join(chat.text.split())
-    assert chat.screen.title == ""
+    assert r"[red]2 * 3 * 4[/red] \x1b[2J" in " ".join(chat.text.split())
+    assert chat.text.startswith("Surefoot")  # The screen was not cleared.
 
     chat.process.send("hang\r")
     chat.wait_until(lambda: rf"{scripted.DRAFT} 59 \x1b[2J[red]" in chat.text)
@@ -99,6 +97,14 @@ def test_typed_lines_come_back_until_their_conversation_is_forgotten(open_chat, 
     open_chat("--resume").type(UP + "!\r", until="\nzanzibar!")
     surefoot("forget", surefoot("logs", "--json").json["runs"][0]["conversation_id"])
     assert files_holding(home, "zanzibar") == []
+
+
+def test_tab_completes_a_command_and_its_path(open_chat, notes):
+    chat = open_chat()
+    for keys, completed in [("/att\t", "> /attach"), (f" {notes}/war\t", "warmup.md")]:
+        chat.process.send(keys)
+        chat.wait_until(lambda completed=completed: chat.text.replace("\n", "").endswith(completed))
+    chat.type("\r", until="Attached: warmup.md")
 
 
 def test_each_external_call_is_shown_whole_and_needs_a_yes(open_chat, mcp_config, tmp_path):

@@ -21,7 +21,9 @@ SILENCE_SECONDS = 300.0
 _CANCEL_POLL_SECONDS = 0.05
 _SHOWN_CHARS = 200
 _SHOWN_MODELS = 8
-_OVERFLOW = re.compile(r"context[ _](length|size|window)|maximum context|too many tokens|too long", re.I)
+_OVERFLOW = re.compile(
+    r"context[ _](length|size|window)|maximum context|too many tokens|(prompt|input) is too long", re.I
+)
 _NO_MODEL = re.compile(r"model.*(not found|not exist)|(invalid|unknown|no such) model", re.I)
 
 

@@ -67,7 +67,7 @@ def _pack(slices: Iterable[Tensor]) -> Any:
     with _QUIET, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # quantized tensors are deprecated, and nothing else is as fast
         zeros = torch.zeros(len(scale), dtype=torch.long)
-        weight = torch._make_per_channel_quantized_tensor(torch.cat(rounded), scale, zeros, 0)
+        weight = torch.ops.aten._make_per_channel_quantized_tensor(torch.cat(rounded), scale, zeros, 0)
     return _ops.linear_prepack(weight, None)
 
 

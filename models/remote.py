@@ -65,22 +65,24 @@ class RemoteModel:
         if request.start:
             # Servers do not continue a reply, so it starts afresh, and a closing fence would stop it at its opening.
             request = replace(request, start="", stop=())
-        delays, spent = iter(RETRY_DELAYS), 0
+        delays, spent, refused = iter(RETRY_DELAYS), 0, set(self._refused_fields)
         while True:
-            body, attempt = self._body(request), _Attempt(request)
+            body = {field: value for field, value in self._body(request).items() if field not in refused}
+            attempt = _Attempt(request)
             try:
                 with closing(self._endpoint.complete(body, context)) as chunks:
                     yield from attempt.read(chunks)
             except Rejected as error:
                 if not (named := {f for f in _OPTIONAL_FIELDS if f in body and f in error.reason}):
                     raise
-                self._refused_fields |= named
+                refused |= named
                 continue
             except Unavailable as error:
                 if attempt.text.text or (delay := next(delays, None)) is None:
                     raise
                 context.cancel.wait(min(max(delay, error.retry_after), _LONGEST_DELAY))
                 continue
+            self._refused_fields = refused  # only now is it known that they were the cause
             reply = attempt.reply(self.count_tokens(request))
             spent += reply.usage.output_tokens
             is_surprise = attempt.has_reasoned and not self._reasons
@@ -134,7 +136,7 @@ class RemoteModel:
         if request.schema is not None and request.constrain and body.get("tool_choice") != "required":
             shape = {"name": "reply", "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
-        return {field: value for field, value in body.items() if field not in self._refused_fields}
+        return body
 
 
 class _Attempt:

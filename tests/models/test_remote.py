@@ -210,6 +210,14 @@ def test_a_field_that_the_server_refuses_is_left_out_from_then_on(server, answer
     assert ["reasoning_effort" in body for body in server.seen] == [True, False, False]
 
 
+def test_a_refusal_that_only_mentions_a_field_costs_later_requests_nothing(server, answering):
+    model = answering(*[fails(400, "Bad request: {'seed': 0}")] * 2, streams("a"))
+    with pytest.raises(SurefootError, match="Bad request"):
+        finish(model, HELLO)
+    finish(model, HELLO)
+    assert "seed" in server.seen[-1]
+
+
 @pytest.mark.parametrize(
     ("reply", "named", "tries"),
     [

@@ -76,4 +76,4 @@ def parse_stored(shape: type[Stored], data: bytes, file: Path) -> Stored:
                 raise SurefootError(f"{file} has format {found}, from a newer Surefoot. Upgrade to read it.")
         return shape.model_validate_json(data)
     except (ValueError, RecursionError):
-        raise SurefootError(f"{file} is damaged.") from None
+        raise SurefootError(f"{file} is damaged. Restore it or delete it.") from None

@@ -48,7 +48,9 @@ def chat(
 
 
 def ask(
-    question: Annotated[str, Argument(metavar="QUESTION", help="The question, in quotes.")],
+    question: Annotated[
+        str, Argument(metavar="QUESTION", help="In quotes, and after -- if it starts with a dash.")
+    ],
     notes: Notes = None,
     model: ModelName = None,
     base_url: BaseUrl = None,

@@ -79,6 +79,7 @@ def _report(error: Exception) -> int:
 
 
 def main() -> None:
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # Its notices go straight to the terminal.
     sys.stdout, sys.stderr = (
         sys.stdout or io.StringIO(),
         sys.stderr or io.StringIO(),

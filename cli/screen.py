@@ -11,6 +11,8 @@ from rich.text import Text
 
 from .text import line
 
+_NARROWEST_COLUMN = 10
+
 
 class Screen(Console):
     """A console that reads no markup, and that neither colours nor wraps what goes to a pipe."""
@@ -28,7 +30,11 @@ class Screen(Console):
 
     def indented(self, text: Text, margin: str = "    ", style: str = "dim") -> None:
         """Every line gets the margin, so quoted text cannot pose as Surefoot's own."""
-        rows = text.wrap(self, max(self.width - len(margin), 10)) if self.is_terminal else text.split()
+        rows = (
+            text.wrap(self, max(self.width - len(margin), _NARROWEST_COLUMN))
+            if self.is_terminal
+            else text.split()
+        )
         if rows:
             self.print(Text("\n").join(Text.assemble((margin, style), row) for row in rows), soft_wrap=True)
 
@@ -41,10 +47,13 @@ class Screen(Console):
         cells = [[line(title, "bold") for title in titles]] if titles else []
         cells += [[line(cell) for cell in row] for row in rows]
         widths = [max(cell.cell_len for cell in column) + 2 for column in zip(*cells, strict=True)]
+        margin = sum(widths[:-1])
+        room = self.width - margin
         for *first, last in cells:
             for cell, width in zip(first, widths, strict=False):
                 cell.align("left", width)
-            self.unbroken(*first, last)
+            wraps = self.is_terminal and room >= _NARROWEST_COLUMN
+            self.unbroken(*first, Text("\n" + " " * margin).join(last.wrap(self, room)) if wraps else last)
 
     def error(self, message: object) -> None:
         self.unbroken(line(str(message), "red"))

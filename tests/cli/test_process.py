@@ -59,7 +59,7 @@ def test_with_models_downloaded_nothing_waits_on_the_hub(notes):
         hub.setblocking(False)
         with pytest.raises(BlockingIOError):
             hub.accept()
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
     record = json.loads(run("logs", json.loads(done.stdout)["run_id"], "--json").stdout)
     assert record["question"] == "When does the café open?"
     assert "prompted" in [step["event"]["kind"] for step in record["steps"]]

@@ -80,10 +80,8 @@ def _report(error: Exception) -> int:
 
 def main() -> None:
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # Its notices go straight to the terminal.
-    sys.stdout, sys.stderr = (
-        sys.stdout or io.StringIO(),
-        sys.stderr or io.StringIO(),
-    )  # None if closed, as by >&-
+    sys.stdout = sys.stdout or io.StringIO()  # None if it is closed, as by >&-
+    sys.stderr = sys.stderr or io.StringIO()
     for stream, errors in ((sys.stdin, "replace"), (sys.stdout, "backslashreplace")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=errors)

@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 
 from surefoot.core import CallContext
-from surefoot.retrieval import Aids, Embedder, NotesIndex, sentence_spans
+from surefoot.retrieval import Embedder, NotesIndex, SearchAids, sentence_spans
 from surefoot.retrieval.embedder import Vectors
 
 PASSAGES_PER_FILE = 200
@@ -102,12 +102,12 @@ def main() -> None:
     index.embedder = clustered = ClusteredEmbedder(queries)
     index.refresh()
     index.embedder = Embedder()
-    index.aids = Aids(keywords=False, spelling=False, sentences=False)
+    index.aids = SearchAids(keywords=False, spelling=False, sentences=False)
     print(f"recall@10 against exact search: {recall(index, notes, queries, clustered):.3f}")
     report_times("vectors alone", index, queries)
-    index.aids = Aids(sentences=False)
+    index.aids = SearchAids(sentences=False)
     report_times("vectors, keywords and spelling", index, queries)
-    index.aids = Aids()
+    index.aids = SearchAids()
     report_times("with sentences, all new to the embedder", index, queries)
 
 

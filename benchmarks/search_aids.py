@@ -13,14 +13,14 @@ from surefoot.agent import Agent
 from surefoot.core import CallContext
 from surefoot.evals.retrieval import RETRIEVAL
 from surefoot.evals.suite import Setup
-from surefoot.retrieval import Aids, Embedder, NotesIndex
+from surefoot.retrieval import Embedder, NotesIndex, SearchAids
 
 
 def no_agent(index: NotesIndex) -> Agent:
     raise AssertionError("The retrieval suite needs no agent.")
 
 
-def measure(data: Path, notes: list[Path], work: Path, aids: Aids, embedder: Embedder) -> str:
+def measure(data: Path, notes: list[Path], work: Path, aids: SearchAids, embedder: Embedder) -> str:
     def open_notes(roots: Sequence[Path]) -> NotesIndex:
         index = NotesIndex(roots, work / "index", aids=aids)
         index.embedder = embedder
@@ -45,11 +45,11 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--notes", type=Path, action="append", default=[])
     arguments = parser.parse_args()
-    names, embedder = [field.name for field in fields(Aids)], Embedder()
+    names, embedder = [field.name for field in fields(SearchAids)], Embedder()
     rows = {"keywords alone": ["keywords"], "meaning alone": ["meaning"]}
     rows |= {f"+ {name}": names[: count + 1] for count, name in enumerate(names) if count}
     for label, switched_on in rows.items():
-        aids = Aids(**{name: name in switched_on for name in names})
+        aids = SearchAids(**{name: name in switched_on for name in names})
         print(
             f"{label:16}",
             measure(arguments.data, arguments.notes, arguments.work, aids, embedder),

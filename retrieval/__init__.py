@@ -3,18 +3,18 @@
 from .embedder import DEFAULT_EMBEDDER, Embedder
 from .excerpts import Excerpt
 from .index import MAX_QUERY_CHARS, NotesIndex, forget_folder
-from .ranking import Aids
+from .ranking import SearchAids
 from .sentences import sentence_spans
 from .updating import IndexReport, Skipped
 
 __all__ = [
     "DEFAULT_EMBEDDER",
     "MAX_QUERY_CHARS",
-    "Aids",
     "Embedder",
     "Excerpt",
     "IndexReport",
     "NotesIndex",
+    "SearchAids",
     "Skipped",
     "forget_folder",
     "sentence_spans",

@@ -17,7 +17,7 @@ from .embedder import DEFAULT_EMBEDDER, Embedder
 from .excerpts import Excerpt, excerpt, find_note
 from .neighbours import Neighbours
 from .passages import choose_passages
-from .ranking import Aids, Ranking, rank_chunks
+from .ranking import Ranking, SearchAids, rank_chunks
 from .spelling import mend_spelling
 from .updating import IndexReport, Update, survey
 
@@ -39,9 +39,9 @@ class NotesIndex:
         roots: Sequence[str | Path],
         store: Path,
         embedder: str = DEFAULT_EMBEDDER,
-        aids: Aids | None = None,
+        aids: SearchAids | None = None,
     ) -> None:
-        self.aids = aids or Aids()
+        self.aids = aids or SearchAids()
         self.roots = list(dict.fromkeys(map(_absolute, roots)))
         self.store = _absolute(store)
         self.embedder = Embedder(embedder)

@@ -25,7 +25,7 @@ Scores = NDArray[np.floating]
 
 
 @dataclass(frozen=True)
-class Aids:
+class SearchAids:
     """The parts of a search. Each can be switched off to measure what it gives."""
 
     meaning: bool = True
@@ -53,7 +53,7 @@ def rank_chunks(
     database: Database,
     neighbours: Neighbours,
     embedder: Embedder,
-    aids: Aids,
+    aids: SearchAids,
 ) -> Ranking:
     count, terms = max(_CANDIDATES, k), query_terms(query) if aids.keywords else []
     ids = (

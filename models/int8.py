@@ -67,7 +67,9 @@ def _pack(slices: Iterable[Tensor]) -> Any:
     with _QUIET, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # quantized tensors are deprecated, and nothing else is as fast
         zeros = torch.zeros(len(scale), dtype=torch.long)
-        weight = torch.ops.aten._make_per_channel_quantized_tensor(torch.cat(rounded), scale, zeros, 0)
+        # Its twin in `torch.ops` writes the warning straight to the terminal.
+        wrap = torch._make_per_channel_quantized_tensor  # pyright: ignore[reportPrivateImportUsage]
+        weight = wrap(torch.cat(rounded), scale, zeros, 0)
     return _ops.linear_prepack(weight, None)
 
 

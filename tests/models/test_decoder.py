@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 import torch
 import transformers
@@ -107,6 +110,13 @@ def test_an_outlier_channel_does_not_erase_the_others():
     weight[:, 0], x[:, 0] = 0, 200
     expected = x @ weight.T
     assert (int8.Int8Linear(weight)(x) - expected).norm() < 0.15 * expected.norm()
+
+
+@needs_int8
+def test_packing_int8_prints_nothing():
+    """In a process of its own, because torch gives each warning once."""
+    code = "import torch; from surefoot.models.int8 import Int8Linear; Int8Linear(torch.ones(64, 64))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr == b""
 
 
 def test_sixteen_bit_weights_stay_close(tmp_path):

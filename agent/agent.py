@@ -119,7 +119,13 @@ class Agent:
         answer = _completed(answer, turn, conversation)
         messages = (*steps, AssistantMessage(answer.answer))
         conversation.exchanges.append(
-            Exchange(question=turn.question, standalone=turn.standalone, messages=messages, answer=answer)
+            Exchange(
+                question=turn.question,
+                standalone=turn.standalone,
+                messages=messages,
+                answer=answer,
+                answer_key=tuple(turn.answer_key),
+            )
         )
         yield Finished(answer)
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from ..core import Answer, Message
+from ..core import Answer, Citation, Message
 
 
 def new_id() -> str:
@@ -20,6 +20,8 @@ class Exchange(BaseModel, frozen=True):
     messages: tuple[Message, ...]
     """From the question to the answer, with the calls and results between."""
     answer: Answer
+    answer_key: tuple[Citation, ...] = ()
+    """After a quiz, the quotes that answer its questions."""
 
 
 class Conversation(BaseModel):

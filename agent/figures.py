@@ -27,15 +27,16 @@ Figure = tuple[Decimal, ...]  # each way to read one written figure: "5%" is 5 a
 def stated_figures(text: str) -> dict[str, Figure]:
     """The figures that a reply commits to. "One" and "first" are far more often grammar than figures."""
     text = _ORDINAL_WORD.sub("", _PRONOUN_ONE.sub("", _LIST_NUMBER.sub("", text)))
-    return {match[0]: _readings(match) for match in _NUMBER.finditer(_in_digits(text))}
+    return {match[0]: _readings(match) for match in _NUMBER.finditer(in_digits(text))}
 
 
-def known_figures(sources: Iterable[str]) -> set[Decimal]:
+def known_figures(sources: Iterable[str], as_written: bool = False) -> set[Decimal]:
+    """Every reading of every figure, or with `as_written` only the first of each."""
     known: set[Decimal] = set()
     for source in sources:
-        for match in _NUMBER.finditer(_in_digits(source)):
-            known.update(_readings(match))
-            if "," in match["digits"]:  # "100,200" may be a list
+        for match in _NUMBER.finditer(in_digits(source)):
+            known.update(_readings(match)[: 1 if as_written else None])
+            if "," in match["digits"] and not as_written:  # "100,200" may be a list
                 known.update(Decimal(part) for part in match["digits"].split(","))
     return known
 
@@ -50,7 +51,7 @@ def unsupported_figures(text: str, sources: Iterable[str]) -> list[str]:
     ]
 
 
-def _in_digits(text: str) -> str:
+def in_digits(text: str) -> str:
     """The text with its numbers in digits. Speech gives years and hundreds in pairs: "three sixty-five"."""
     # Superscripts are parted from their base first, or 10⁴ would become 104.
     text = unicodedata.normalize("NFKC", re.sub(r"(?<=\d)(?=[⁰¹²³⁴-⁹¼-¾])", " ^", text))

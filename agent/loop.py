@@ -115,10 +115,12 @@ def _malformed(turn: Turn, reply: Reply, tools: Sequence[ToolSpec]) -> str | Non
     return None if reply.text.strip() else "That reply was empty. Please answer."
 
 
-def _text_of(turn: Turn, reply: Reply) -> str:
-    if turn.shape is not None:
-        return _FENCE.sub("", reply.text).strip()
+def shown_text(reply: Reply) -> str:
     return reply.text.strip() + (" [cut off at the length limit]" if reply.cut_off else "")
+
+
+def _text_of(turn: Turn, reply: Reply) -> str:
+    return shown_text(reply) if turn.shape is None else _FENCE.sub("", reply.text).strip()
 
 
 def _latest_result(turn: Turn) -> str:

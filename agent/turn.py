@@ -13,6 +13,7 @@ from ..core import (
     CallFinished,
     CallStarted,
     Choice,
+    Citation,
     Draft,
     Event,
     Message,
@@ -56,6 +57,7 @@ class Turn:
     standalone: str = field(init=False)
     messages: list[Message] = field(init=False)
     results: list[tuple[ToolCall, ToolResult]] = field(init=False, default_factory=list)
+    answer_key: list[Citation] = field(init=False, default_factory=list)
 
     def __post_init__(self) -> None:
         self.standalone = self.question

@@ -161,7 +161,7 @@ class Assistant:
             check_notes(self.settings.notes)
             external = self._connected(context)
             self._model = self._model or open_model(self.settings, context)
-            prepare_policy(self._policy, self.index, context)
+            self._policy.prepare(context)
             self._agent = build_agent(self.settings, self._model, self._policy, external, self._approve)
         agent = self._agent
         self._on_indexed(refresh_notes(self.index, context))
@@ -199,13 +199,6 @@ class Assistant:
             yield
         finally:
             self._lock.release()
-
-
-def prepare_policy(policy: NotesPolicy, index: NotesIndex, context: CallContext) -> None:
-    index.embedder.embed_queries([], context)  # loads it
-    context.raise_if_cancelled()
-    if prepare := getattr(policy, "prepare", None):
-        prepare(context)
 
 
 def _recorded(event: Event, recorder: Recorder) -> Event:

@@ -4,28 +4,24 @@ import hashlib
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from ..agent import Agent, NotesPolicy
 from ..core import CallContext, SurefootError
+from ..evals.notes_qa import FOLLOW_UPS, NOTES_QA
 from ..evals.retrieval import RETRIEVAL
 from ..evals.runner import EvalResult, run_suite
 from ..evals.suite import Setup, Suite
 from ..retrieval import NotesIndex
 from ..tools.code import CodeRunner
-from .assemble import build_agent, open_model, prepare_policy
+from .assemble import build_agent, open_model
 from .scope import INDEX_FOLDER, check_notes, refresh_notes
 from .settings import Settings
 from .state import absolute, writing_to
 
-SUITES = [RETRIEVAL]
-if find_spec("..evals.notes_qa", __package__):
-    _notes_qa = import_module("..evals.notes_qa", __package__)
-    SUITES = [_notes_qa.NOTES_QA, _notes_qa.FOLLOW_UPS, RETRIEVAL]
+SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL]
 
 # The data and the notes count by their content, and the rest cannot change an output.
 _NOT_PROVENANCE = {"home", "notes", "api_key", "base_url", "mcp_config", "allow_tools", "record_days"}
@@ -60,7 +56,7 @@ def evaluate(
         def open_agent(index: NotesIndex) -> Agent:
             policy = NotesPolicy(index, CodeRunner(scratch / "files"))
             agent = build_agent(settings, model(), policy)
-            prepare_policy(policy, index, context)
+            policy.prepare(context)
             refresh_notes(index, context)
             return agent
 

@@ -11,9 +11,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..agent import notes as notes_agent
 from ..core import SurefootError
 from ..core.hub import cached_model
+from ..models.names import CHECKER_MODELS
 from ..retrieval.walk import find_notes
 from ..tools.code import confinement_status
 from .scope import check_notes
@@ -41,7 +41,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
         ("notes", partial(_notes, settings)),
         ("model", partial(_language_model, settings)),
         ("embedder", partial(_downloaded, settings.embedder)),
-        *(("checker", partial(_downloaded, name)) for name in getattr(notes_agent, "CHECKER_MODELS", ())),
+        *(("checker", partial(_downloaded, name)) for name in CHECKER_MODELS),
         ("device", partial(_device, settings)),
         ("sandbox", _sandbox),
         *([("mcp", partial(_servers, settings.mcp_config))] if settings.mcp_config else []),

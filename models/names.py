@@ -8,3 +8,8 @@ DEFAULT_CONTEXT_WINDOW = 4096
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "int8", "float32", "float16", "bfloat16"]
+
+ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-small"
+RELEVANCE_MODEL = "cross-encoder/qnli-electra-base"
+READER_MODEL = "deepset/roberta-base-squad2"
+CHECKER_MODELS = (ENTAILMENT_MODEL, RELEVANCE_MODEL, READER_MODEL)

@@ -1,23 +1,109 @@
 """What the notes assistant does with one request."""
 
-from ...core import Answer, Citation, ToolCall, Toolset
+from ...core import Answer, CallContext, Request, SystemMessage, Toolset, ToolSpec, UserMessage
 from ...retrieval import NotesIndex
+from ...tools import Toolbox
 from ...tools.calculator import calculate
 from ...tools.code import CodeRunner
-from ...tools.notes import SearchResult, notes_tools
-from ..loop import ToolLoop
+from ...tools.notes import notes_tools
+from ..deciding import worked
+from ..fitting import Prompt
+from ..loop import ToolLoop, shown_text
+from ..shortlist import Shortlist
 from ..turn import Steps, Turn
+from . import studying
+from .arithmetic import work_out
+from .claims import load_checkers
+from .coding import write_and_run
+from .evidence import batches, search
+from .reading import answer_from
+from .routing import Route, route, stand_alone
+
+_SMALL_TALK = [
+    SystemMessage(
+        "You are Surefoot, an assistant for the user's own notes. You answer questions from the notes with "
+        "citations, calculate, run Python, summarise and quiz. Reply in one or two friendly sentences."
+    )
+]
+_GENERAL = [SystemMessage("Answer from your general knowledge, in a few sentences.")]
+_GENERAL_LABEL = "Not from your notes, and unchecked:"
+_ROUTED_TOOLS = 3
+_ARITHMETIC_EVIDENCE_CHARS = 1800
 
 
 class NotesPolicy:
+    """Answers from notes with checked citations. It brings its own tools, and hands others to a `ToolLoop`."""
+
     def __init__(self, index: NotesIndex, code: CodeRunner | None = None) -> None:
         self.tools: list[Toolset] = [notes_tools(index), calculate, *([code] if code else [])]
+        self._own = {spec.name for spec in Toolbox(*self.tools).list_tools()}
+        self._index, self._code = index, code
+        self._loop = ToolLoop(shortlist=Shortlist(index.embedder))
+
+    def prepare(self, context: CallContext) -> None:
+        """Download and load now what the first answer would."""
+        self._index.embedder.embed_queries([], context)
+        load_checkers(context)
 
     def __call__(self, turn: Turn) -> Steps[Answer]:
-        result = yield from turn.call(
-            ToolCall(name="search_notes", arguments={"query": turn.question, "k": 2})
-        )
-        passages = SearchResult.model_validate(result.data).passages
-        answer = yield from ToolLoop()(turn, hidden=[spec.name for spec in turn.tools.list_tools()])
-        citations = [Citation(quote=p.text, **p.model_dump(exclude={"text"})) for p in passages]
-        return answer.model_copy(update={"citations": citations})
+        if turn.shape is not None:
+            return (yield from self._loop(turn))
+        chosen = yield from self._route(turn)
+        if chosen not in (Route.CHAT, Route.REVEAL) and turn.aids.rewrite:
+            turn.standalone = yield from stand_alone(turn)
+            if turn.standalone != turn.question and chosen != Route.GENERAL:
+                chosen = yield from self._route(turn)
+        match chosen:
+            case ToolSpec():
+                return (yield from self._loop(turn, first=chosen, hidden=self._own))
+            case Route.CHAT:
+                return (yield from _talk(turn))
+            case Route.GENERAL:
+                return (yield from _general_knowledge(turn))
+            case Route.CODE if self._code:
+                return (yield from write_and_run(turn, self._code.attachments))
+            case Route.SUMMARY:
+                return (yield from studying.summarise(turn, self._index, load_checkers(turn.context)))
+            case Route.QUIZ:
+                return (yield from studying.quiz(turn, self._index, load_checkers(turn.context)))
+            case Route.REVEAL:
+                return studying.reveal(turn.history[-1].answer_key)
+            case _:
+                return (yield from self._answer(turn, chosen))
+
+    def _route(self, turn: Turn) -> Steps[Route | ToolSpec]:
+        if not turn.aids.choose:
+            return Route.NOTES
+        others = [spec for spec in turn.tools.list_tools() if spec.name not in self._own]
+        if turn.aids.shortlist:
+            others = self._loop.shortlist.pick(turn.standalone, others, _ROUTED_TOOLS, turn.context)
+        return (yield from route(turn, others, list(self._code.attachments if self._code else [])))
+
+    def _answer(self, turn: Turn, chosen: Route) -> Steps[Answer]:
+        """Arithmetic that needs a figure it was not given looks in the notes; failing that, the notes answer."""
+        if chosen == Route.CALCULATE and (answer := (yield from work_out(turn))):
+            return answer
+        passages = yield from search(turn, turn.standalone)
+        if chosen in (Route.CALCULATE, Route.LOOK_UP_AND_CALCULATE):
+            for evidence in batches(passages, _ARITHMETIC_EVIDENCE_CHARS)[:1]:
+                if answer := (yield from work_out(turn, evidence)):
+                    return answer
+        return (yield from answer_from(turn, passages, load_checkers(turn.context)))
+
+
+def _talk(turn: Turn) -> Steps[Answer]:
+    # Earlier answers are left out, or the model would elaborate on them unchecked.
+    history = [worked([(e.question, e.answer.answer)]) for e in turn.history if _is_small_talk(e.answer)]
+    prompt = Prompt(_SMALL_TALK, [UserMessage(turn.question)], history)
+    reply = yield from turn.generate("talk", prompt, Request(max_tokens=100), draft=True)
+    return Answer(status="answered", answer=shown_text(reply))
+
+
+def _is_small_talk(answer: Answer) -> bool:
+    return not answer.tool_calls and not answer.citations and not answer.answer.startswith(_GENERAL_LABEL)
+
+
+def _general_knowledge(turn: Turn) -> Steps[Answer]:
+    prompt = Prompt(_GENERAL, [UserMessage(turn.standalone)])
+    reply = yield from turn.generate("general", prompt, Request(max_tokens=250), draft=True)
+    return Answer(status="answered", answer=f"{_GENERAL_LABEL} {shown_text(reply)}")

@@ -1,0 +1,97 @@
+"""Code: the model writes a program, and the answer is what the program printed."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from ...core import Answer, AssistantMessage, Message, Request, SystemMessage, ToolCall, UserMessage
+from ...tools.code import CodeResult
+from ..deciding import worked
+from ..fitting import Prompt, clip
+from ..turn import Steps, Turn
+
+_OPENING = "```python\n"
+_FIXED = [
+    SystemMessage(
+        "Write one short, complete Python program that does the task and prints only the result. "
+        "It may use the standard library, numpy and matplotlib."
+    ),
+    *worked(
+        [
+            (
+                "use python to count the multiples of 7 up to 500 that end in 3",
+                f"{_OPENING}multiples = [n for n in range(1, 501) if n % 7 == 0 and n % 10 == 3]\n"
+                "print(len(multiples))\n```",
+            ),
+            (
+                "File trips.csv begins:\ncity,km\nLyon,12.5\n\nwhat is the median km, to 1 decimal",
+                f'{_OPENING}import csv\nimport numpy as np\n\nrows = list(csv.DictReader(open("trips.csv")))\n'
+                'print(round(np.median([float(row["km"]) for row in rows]), 1))\n```',
+            ),
+        ]
+    ),
+]
+_FENCED = re.compile(r"```[\w+]*\n(.*?)(?:```|\Z)", re.DOTALL)
+_ATTEMPTS = 3
+_PREVIEW_BYTES, _SHOWN_CHARS = 300, 4000
+
+
+def write_and_run(turn: Turn, attachments: Mapping[str, Path]) -> Steps[Answer]:
+    """The program comes as a fenced block, which is how small models have seen code, not as a JSON string."""
+    task = "\n\n".join([*(_preview(name, file) for name, file in attachments.items()), turn.standalone])
+    messages: list[Message] = [UserMessage(task)]
+    request = Request(start=_OPENING, stop=("```",), max_tokens=600)
+    tried: set[str] = set()
+    outcome = ""
+    for _ in range(_ATTEMPTS if turn.aids.retry else 1):
+        reply = yield from turn.generate(
+            "code", Prompt(_FIXED, messages, _earlier_program(turn)), request, draft=True
+        )
+        code = (match[1] if (match := _FENCED.search(reply.text)) else reply.text).strip()
+        if code in tried:
+            break
+        tried.add(code)
+        result = yield from turn.call(ToolCall(name="run_python", arguments={"code": code}))
+        run = CodeResult.model_validate(result.data) if result.data else None
+        if run and not result.failure and (run.stdout.strip() or run.files):
+            return Answer(status="answered", answer=_report(run))
+        outcome = result.text
+        if result.failure == "unavailable":
+            break
+        complaint = f"That did not work:\n{clip(outcome, 600)}\nWrite the whole program again, corrected."
+        messages += [AssistantMessage(f"{_OPENING}{code}\n```"), UserMessage(complaint)]
+    return Answer(
+        status="stopped", reason="code_failed", answer=f"The code did not work. {clip(outcome, 600)}"
+    )
+
+
+def _earlier_program(turn: Turn) -> list[list[Message]]:
+    """The program of the turn before, so that it can be changed."""
+    return [
+        worked([(exchange.standalone, f"{_OPENING}{call.arguments.get('code')}\n```")])
+        for exchange in turn.history[-1:]
+        for call in exchange.answer.tool_calls[-1:]
+        if call.name == "run_python"
+    ]
+
+
+def _preview(name: str, file: Path) -> str:
+    try:
+        with file.open("rb") as content:
+            head = content.read(_PREVIEW_BYTES)
+    except OSError:  # the code runner reports it
+        head = b""
+    lines = head.decode("utf-8-sig", errors="replace").splitlines()[:3]
+    return (
+        "\n".join([f"File {name} begins:", *lines])
+        if lines and b"\0" not in head
+        else f"File {name} is there."
+    )
+
+
+def _report(run: CodeResult) -> str:
+    printed = clip(run.stdout.strip(), _SHOWN_CHARS)
+    parts = [f"The code printed:{chr(10) if chr(10) in printed else ' '}{printed}"] if printed else []
+    if run.files:
+        parts.append(f"It saved {', '.join(Path(file).name for file in run.files)}.")
+    return "\n".join(parts)

@@ -1,5 +1,11 @@
+import sys
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
+
+# `python -m pytest` puts the checkout on the path, where app/ and models/ would hide the tests' folders.
+sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parents[1]]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

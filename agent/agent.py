@@ -1,11 +1,13 @@
 """An agent: a model, its tools, its limits, and the policy that drives them."""
 
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Annotated, TypeVar
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Annotated, Protocol, TypeVar, runtime_checkable
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from ..core import (
     Answer,
@@ -13,16 +15,20 @@ from ..core import (
     CallContext,
     CallSummary,
     Event,
+    FailureKind,
     Finished,
+    Message,
     Model,
     Request,
     Sampling,
     SurefootError,
     ToolError,
+    ToolMessage,
     Toolset,
     UserMessage,
 )
 from ..tools import Tool, Toolbox
+from ..tools.code import CodeResult
 from .aids import Aids
 from .conversation import Conversation, Exchange, new_id
 from .limits import Budget, LimitReached, Limits, RunContext
@@ -33,6 +39,14 @@ Policy = Callable[[Turn], Steps[Answer]]
 Shape = TypeVar("Shape", bound=BaseModel)
 
 MAX_QUESTION_CHARS = 20_000
+_FAILURES: dict[str, FailureKind] = {"denied": "denied", "tool_failed": "failed", "code_failed": "failed"}
+
+
+@runtime_checkable
+class BringsTools(Protocol):
+    """A policy that calls tools of its own by name. They go first, so that they keep their names."""
+
+    tools: Sequence[Toolset]
 
 
 def checked_question(question: str) -> str:
@@ -62,12 +76,14 @@ class Agent:
     """Asked about each call that needs approval. Without it, such calls are denied."""
 
     def __post_init__(self) -> None:
-        self.toolbox = Toolbox(*getattr(self.policy, "tools", ()), *self.tools)
+        own = self.policy.tools if isinstance(self.policy, BringsTools) else ()
+        self.toolbox = Toolbox(*own, *self.tools)
+        self._delegated = threading.RLock()
         self._sessions = defaultdict(self.model.open_session)
 
     def stream(
         self, question: str, conversation: Conversation | None = None, context: CallContext | None = None
-    ) -> Iterator[Event]:
+    ) -> Generator[Event, None, None]:
         """Run one turn. The conversation gains it only once it has finished, so an interrupt loses nothing."""
         return self._run(question, conversation or Conversation(), context or CallContext(), None)
 
@@ -87,16 +103,17 @@ class Agent:
         """This agent as a sub-agent: each task gets a fresh context and a share of the caller's budget."""
 
         def delegate(task: Annotated[str, Field(description="The whole task")], context: CallContext) -> str:
-            answer = self.run(task, context=context)
+            with self._delegated:  # a server calls its tools from several threads
+                answer = self.run(task, context=context)
             if answer.status == "stopped":
-                raise ToolError(answer.answer, "limit")
+                raise ToolError(answer.answer, _FAILURES.get(answer.reason or "", "limit"))
             return answer.answer
 
         return Tool(delegate, name=name, description=description)
 
     def _run(
         self, question: str, conversation: Conversation, context: CallContext, shape: type[BaseModel] | None
-    ) -> Iterator[Event]:
+    ) -> Generator[Event, None, None]:
         budget = Budget(self.limits, context.budget if isinstance(context, RunContext) else None)
         turn = Turn(
             question=self._fitting(checked_question(question)),
@@ -112,12 +129,10 @@ class Agent:
         )
         try:
             answer = yield from self.policy(turn)
-            steps = turn.messages
         except LimitReached as stop:
             answer = Answer(status="stopped", answer=str(stop), reason=stop.limit)
-            steps = turn.messages[:1]  # a call left without its result would spoil later prompts
         answer = _completed(answer, turn, conversation)
-        messages = (*steps, AssistantMessage(answer.answer))
+        messages = (turn.messages[0], *_finished_calls(turn.messages), AssistantMessage(answer.answer))
         conversation.exchanges.append(
             Exchange(
                 question=turn.question,
@@ -143,12 +158,26 @@ def final_answer(events: Iterator[Event]) -> Answer:
     return [event.answer for event in events if isinstance(event, Finished)][-1]
 
 
+def _finished_calls(messages: Sequence[Message]) -> Iterator[Message]:
+    """What later turns should see: no rejected reply, and no call that a limit left without its result."""
+    for position, message in enumerate(messages):
+        if isinstance(message, AssistantMessage) and message.calls:
+            following = messages[position + 1 : position + 1 + len(message.calls)]
+            if results := [each for each in following if isinstance(each, ToolMessage)]:
+                yield from (replace(message, calls=message.calls[: len(results)]), *results)
+
+
+def _written_files(turn: Turn) -> Iterator[str]:
+    for _, result in turn.results:
+        with suppress(ValidationError):  # the result of another kind of tool
+            yield from CodeResult.model_validate(result.data).files
+
+
 def _completed(answer: Answer, turn: Turn, conversation: Conversation) -> Answer:
-    code_runs = [result.data for call, result in turn.results if call.name == "run_python" and result.data]
     return answer.model_copy(
         update={
             "tool_calls": [CallSummary(name=call.name, arguments=call.arguments) for call, _ in turn.results],
-            "files": [file for run in code_runs for file in run.get("files", [])],
+            "files": list(_written_files(turn)),
             "conversation_id": conversation.id,
             "run_id": new_id(),
         }

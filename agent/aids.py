@@ -27,7 +27,7 @@ class Aids:
 
     @staticmethod
     def without(names: Iterable[str]) -> "Aids":
-        known = [field.name for field in fields(Aids)]
+        names, known = list(names), [field.name for field in fields(Aids)]
         if unknown := [name for name in names if name not in known]:
             raise SurefootError(f"There is no aid named {unknown[0]!r}. The aids are: {', '.join(known)}.")
         return Aids(**dict.fromkeys(names, False))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..core import Message, Model, Request, ToolMessage, UserMessage
+from ..core import Message, Model, Request, UserMessage
 from .limits import LimitReached
 
 EARLIER_TURNS_CUT = "[Earlier turns were cut to fit.]"
@@ -24,7 +24,7 @@ def clip(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     head, tail = limit * 3 // 4, limit // 4
-    return f"{text[:head]}\n[... {len(text) - head - tail:,} characters cut ...]\n{text[-tail:]}"
+    return f"{text[:head]}\n[... {len(text) - head - tail:,} characters cut ...]\n{text[len(text) - tail :]}"
 
 
 def fit(model: Model, prompt: Prompt, request: Request) -> Request:
@@ -36,7 +36,10 @@ def fit(model: Model, prompt: Prompt, request: Request) -> Request:
         if dropped:
             messages[0] = UserMessage(f"{EARLIER_TURNS_CUT}\n{messages[0].text}")
         fitted = replace(request, messages=(*prompt.fixed, *messages))
-        return fitted if model.count_tokens(fitted) <= room else None
+        if (count := model.count_tokens(fitted)) > room:
+            return None
+        # Some servers refuse a request whose longest reply would not fit.
+        return replace(fitted, max_tokens=min(request.max_tokens, model.context_window - count))
 
     for dropped in _cut_points(prompt.history, model.context_window):
         if fitted := attempt(dropped, prompt.current):
@@ -44,7 +47,7 @@ def fit(model: Model, prompt: Prompt, request: Request) -> Request:
     limit = max(len(message.text) for message in prompt.current)
     while (limit := limit // 2) >= _SHORTEST_CLIP:
         clipped = [
-            replace(m, text=clip(m.text, limit)) if isinstance(m, ToolMessage) else m for m in prompt.current
+            m if isinstance(m, UserMessage) else replace(m, text=clip(m.text, limit)) for m in prompt.current
         ]
         if fitted := attempt(len(prompt.history), clipped):
             return fitted
@@ -63,4 +66,5 @@ def _cut_points(history: Sequence[Sequence[Message]], window: int) -> list[int]:
             points.append(count)
             characters = 0
     # No token is expected to hold more than eight characters on average, so older cuts need no trying.
-    return sorted({*points[-8:], *range(points[-1], len(history) + 1)})
+    recent = range(max(0, min(points[-1], len(history) - 1)), len(history) + 1)
+    return sorted({*points[-8:], *recent})

@@ -19,7 +19,7 @@ class Limits:
     seconds: float = 600
     """Checked between tokens and steps. Time spent waiting for the user's approval does not count."""
     repeats: int = 2
-    """How often one call may give one result before making it again counts as being stuck."""
+    """How often a call may give the same result, or the same reply be sent back, before the run is stuck."""
 
 
 class LimitReached(Exception):
@@ -36,6 +36,7 @@ class Budget:
         self._deadline = time.monotonic() + self.limits.seconds
         self._outcomes: Counter[tuple[str, str]] = Counter()
         self._latest: dict[str, str] = {}
+        self._rejected: Counter[str] = Counter()
 
     @property
     def tokens_left(self) -> int:
@@ -46,6 +47,12 @@ class Budget:
         if self._steps >= self.limits.steps:
             raise LimitReached("steps", f"I stopped at the limit of {self.limits.steps} steps.")
         self._steps += 1
+
+    def take_repair(self, rejected: str) -> None:
+        self._rejected[rejected] += 1
+        if self._rejected[rejected] > self.limits.repeats:
+            raise LimitReached("repeats", "I stopped because I kept giving the same unusable reply.")
+        self.take_step()
 
     def spend_tokens(self, count: int) -> None:
         self._tokens += count
@@ -58,16 +65,16 @@ class Budget:
 
     def check_time(self) -> None:
         if time.monotonic() >= self._deadline:
-            raise LimitReached("time", f"I stopped at the limit of {self.limits.seconds:g} seconds.")
+            raise LimitReached("time", f"I stopped at the limit of {max(self.limits.seconds, 0):g} seconds.")
 
     def check_repeat(self, call: ToolCall) -> None:
-        key = _identity(call)
+        key = identity(call)
         if key in self._latest and self._outcomes[key, self._latest[key]] >= self.limits.repeats:
             raise LimitReached("repeats", f"I stopped because I kept making the same call to {call.name}.")
 
     def note_outcome(self, call: ToolCall, result: ToolResult) -> None:
-        self._latest[_identity(call)] = result.text
-        self._outcomes[_identity(call), result.text] += 1
+        self._latest[identity(call)] = result.text
+        self._outcomes[identity(call), result.text] += 1
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -89,5 +96,5 @@ class RunContext(CallContext):
     budget: Budget = field(kw_only=True)
 
 
-def _identity(call: ToolCall) -> str:
+def identity(call: ToolCall) -> str:
     return json.dumps([call.name, call.arguments], sort_keys=True, default=str)

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -11,27 +12,28 @@ from ..core import (
     Answer,
     AssistantMessage,
     Checked,
-    Message,
     Reply,
     Request,
     SystemMessage,
+    ToolCall,
     ToolSpec,
     UserMessage,
 )
 from ..tools.function import describe_invalid
 from .deciding import choose_tool
-from .figures import unsupported_figures
-from .fitting import Prompt, clip
+from .fitting import Prompt
+from .limits import identity
 from .salvage import looks_like_call, salvage_calls
 from .shortlist import Shortlist
 from .turn import Steps, Turn
+from .verifying import denied_tools, failure_note, invented, report_denial, report_results
 
 DEFAULT_INSTRUCTIONS = "You are a helpful assistant. Be brief, and take every figure from the tools' results."
 _OFFERED_TOOLS = 5
 _CALL_TOKENS = 800
-_SHOWN_RESULT_CHARS = 2000
 _FENCE = re.compile(r"^\s*```\w*|```\s*$")
 _BROKEN_CALL = "That tool call was not complete, valid JSON. Write it again, or reply in plain words."
+_UNUSABLE = "The model gave no usable reply."
 
 
 @dataclass(frozen=True)
@@ -48,60 +50,115 @@ class ToolLoop:
         tools = [spec for spec in turn.tools.list_tools() if spec.name not in hidden]
         if turn.aids.shortlist:
             tools = self.shortlist.pick(turn.standalone, tools, _OFFERED_TOOLS, turn.context)
+        if first and first not in tools:
+            tools.append(first)
         may_repair_figures = turn.aids.retry
         while True:
-            reply = yield from self._next_reply(turn, tools, first)
+            reply = yield from self._call_until_reply(turn, tools, first)
             first = None
-            if calls := reply.calls or (() if turn.shape and not tools else salvage_calls(reply.text, tools)):
-                yield from turn.call(*calls, preamble=reply.text if reply.calls else "")
-                continue
-            complaint = _malformed(turn, reply, tools)
-            if complaint:
+            if isinstance(reply, Answer):
+                return reply
+            if complaint := _malformed(turn, reply, tools):
                 yield Checked("form", False, complaint)
-            elif not (invented := (yield from self._invented_figures(turn, reply))):
-                return Answer(status="answered", answer=_text_of(turn, reply))
-            elif may_repair_figures or turn.shape:
+                if turn.results and not turn.shape and _was_sent_back(turn, reply):
+                    return report_results(turn.results)
+                if not turn.aids.retry:
+                    return Answer(status="stopped", reason="malformed", answer=_UNUSABLE)
+            elif not (figures := (yield from self._invented(turn, reply))):
+                note = "" if turn.shape else failure_note(turn.results)
+                return Answer(status="answered", answer=_text_of(turn, reply) + note)
+            elif may_repair_figures:
                 may_repair_figures = False
-                complaint = f"No tool gave {invented}. Answer again with the exact figures from the results."
+                complaint = f"No tool gave {figures}. Answer again with the exact figures from the results."
+            elif turn.shape:
+                return Answer(status="stopped", reason="figures", answer=f"No tool gave {figures}.")
             else:
-                return Answer(status="answered", answer=_latest_result(turn))
-            turn.context.budget.take_step()
+                return report_results(turn.results)
+            turn.context.budget.take_repair(reply.text)
             turn.messages += [AssistantMessage(reply.text), UserMessage(complaint)]
+
+    def _call_until_reply(
+        self, turn: Turn, tools: Sequence[ToolSpec], first: ToolSpec | None
+    ) -> Steps[Reply | Answer]:
+        """The model's reply, or the loop's own answer if there is no reply to be trusted."""
+        while True:
+            denied = denied_tools(turn.results)
+            reply = yield from self._next_reply(turn, [s for s in tools if s.name not in denied], first)
+            first, calls = None, _calls_in(turn, reply, tools)
+            is_stuck = _repeats_last_call(turn, calls) and not turn.shape
+            if calls and not is_stuck and not any(call.name in denied for call in calls):
+                yield from turn.call(*calls, preamble=reply.text if reply.calls else "")
+            elif denied:
+                return report_denial(turn.results)
+            else:
+                return report_results(turn.results) if is_stuck else reply
 
     def _next_reply(self, turn: Turn, tools: Sequence[ToolSpec], chosen: ToolSpec | None) -> Steps[Reply]:
         history = [exchange.messages for exchange in turn.history]
-        prompt = Prompt(self._fixed(turn), turn.messages, history)
+        prompt = Prompt([SystemMessage(self._instructions(turn))], turn.messages, history)
+        draft = turn.shape is None and not denied_tools(turn.results)
         answer = Request(
             schema=turn.shape.model_json_schema() if turn.shape else None, max_tokens=_CALL_TOKENS
         )
-        if chosen is None and tools and (turn.model.knows_when_to_call or not turn.aids.choose):
+        if chosen is None and tools and not _asks_first(turn):
             request = Request(tools=tools, max_tokens=_CALL_TOKENS)
-            reply = yield from turn.generate("loop", prompt, request, draft=turn.shape is None)
+            reply = yield from turn.generate("loop", prompt, request, draft)
             if turn.shape is None or reply.calls or salvage_calls(reply.text, tools):
                 return reply
         elif tools and (chosen := chosen or (yield from choose_tool(turn, tools))):
             request = Request(tools=[chosen], tool_choice="required", max_tokens=_CALL_TOKENS)
-            return (yield from turn.generate("call", prompt, request))
-        return (yield from turn.generate("loop", prompt, answer, draft=turn.shape is None))
+            reply = yield from turn.generate("call", prompt, request)
+            if not _repeats_last_call(turn, reply.calls):
+                return reply
+            yield Checked("repeat", False, f"{chosen.name} has just given that result")
+            if turn.shape is None:  # only a grammar keeps it from writing the same call as text
+                return (yield from turn.generate("call", prompt, replace(request, tool_choice="none"), draft))
+        return (yield from turn.generate("loop", prompt, answer, draft))
 
-    def _fixed(self, turn: Turn) -> list[Message]:
+    def _instructions(self, turn: Turn) -> str:
         if turn.shape is None:
-            return [SystemMessage(self.instructions)]
+            return self.instructions
         schema = json.dumps(turn.shape.model_json_schema())
-        return [
-            SystemMessage(f"{self.instructions}\nGive the final answer as JSON with this schema: {schema}")
-        ]
+        return f"{self.instructions}\nGive the final answer as JSON with this schema: {schema}"
 
-    def _invented_figures(self, turn: Turn, reply: Reply) -> Steps[str]:
-        """Once a tool has given a result, a reply's figures must come from the results or from the user."""
-        if not turn.aids.figures or all(result.failure for _, result in turn.results):
+    def _invented(self, turn: Turn, reply: Reply) -> Steps[str]:
+        """Once a tool has been called, even in vain, a reply may not bring figures of its own."""
+        if not turn.aids.figures or not turn.results:
             return ""
-        sources = [self.instructions, turn.question, *(m.text for e in turn.history for m in e.messages)]
-        for call, result in turn.results:
-            sources += [result.text, json.dumps(call.arguments, ensure_ascii=False)]
-        invented = ", ".join(unsupported_figures(reply.text, sources))
-        yield Checked("figures", not invented, invented)
-        return invented
+        text = _values(json.loads(_text_of(turn, reply))) if turn.shape else reply.text
+        found = ", ".join(invented(text, turn, self._instructions(turn)))
+        yield Checked("figures", not found, f"no tool gave {found}" if found else "")
+        return found
+
+
+def _was_sent_back(turn: Turn, reply: Reply) -> bool:
+    return AssistantMessage(reply.text) in turn.messages
+
+
+def _asks_first(turn: Turn) -> bool:
+    return turn.aids.choose and not turn.model.knows_when_to_call
+
+
+def _calls_in(turn: Turn, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[ToolCall]:
+    """A small model tends to fill its list of calls with copies of the first."""
+    calls = reply.calls or (salvage_calls(reply.text, tools) if tools else ())
+    return list({identity(call): call for call in calls}.values()) if _asks_first(turn) else calls
+
+
+def _repeats_last_call(turn: Turn, calls: Sequence[ToolCall]) -> bool:
+    """A small model that has its result often asks for it again, when it should reply."""
+    waits = {spec.name for spec in turn.tools.list_tools() if spec.polls}
+    done = [
+        identity(call) for call, result in turn.results[-1:] if not result.failure and call.name not in waits
+    ]
+    return _asks_first(turn) and bool(calls) and all(identity(call) in done for call in calls)
+
+
+def _values(value: Any) -> str:
+    """JSON's values alone and apart, or [100,200] would read as one figure."""
+    if isinstance(value, dict | list):
+        return "; ".join(map(_values, value.values() if isinstance(value, dict) else value))
+    return str(value)
 
 
 def _malformed(turn: Turn, reply: Reply, tools: Sequence[ToolSpec]) -> str | None:
@@ -121,8 +178,3 @@ def shown_text(reply: Reply) -> str:
 
 def _text_of(turn: Turn, reply: Reply) -> str:
     return shown_text(reply) if turn.shape is None else _FENCE.sub("", reply.text).strip()
-
-
-def _latest_result(turn: Turn) -> str:
-    call, result = next(pair for pair in reversed(turn.results) if not pair[1].failure)
-    return f"{call.name} gave: {clip(result.text, _SHOWN_RESULT_CHARS)}"

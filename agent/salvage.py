@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from ..core import ToolCall, ToolSpec
 _TAG = re.compile(r"</?tool_(?:calls?|response)\b|\[TOOL_CALLS\]|<function=|<\|python_tag\|>")
 _NAMED = re.compile(r"""\{\s*["'](?:name|tool|function)["']\s*:\s*["']([^"'\n]*)(["']?)""")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
+_STARTS_WITH_ARGUMENTS = re.compile(r"""\{\s*["'](?:arguments|type["']\s*:\s*["']function)["']""")
+_BARELY_BEGUN = re.compile(r"""(?:\{\s*(?:["'][a-z]*(?:["']\s*(?::\s*)?)?)?|<tool\w*)\Z""")
 _OBJECT_START = re.compile(r"""\{\s*["']""")
 
 
@@ -23,7 +26,9 @@ def salvage_calls(text: str, tools: Sequence[ToolSpec]) -> tuple[ToolCall, ...]:
 
 def looks_like_call(text: str, tools: Sequence[ToolSpec]) -> bool:
     """Whether text in which no call was found is a broken one, and so must not be shown as the answer."""
-    if _TAG.search(text) or any(_as_call(value, needs_arguments=True) for value in _objects(text)):
+    if any(pattern.search(text) for pattern in (_TAG, _STARTS_WITH_ARGUMENTS, _BARELY_BEGUN)):
+        return True
+    if any(_as_call(value, needs_arguments=True) for value in _objects(text)):
         return True
     for match in _NAMED.finditer(text):
         name, is_whole = match[1], bool(match[2])
@@ -39,13 +44,16 @@ def _objects(text: str) -> Iterator[Any]:
         try:
             value, position = decoder.raw_decode(text, match.start())
         except (ValueError, RecursionError):
-            value, position = _python_literal(text[match.start() : text.rfind("}") + 1]), match.end()
+            end = text.rfind("}") + 1
+            value = _python_literal(text[match.start() : end])
+            position = match.end() if value is None else end
         yield value
 
 
 def _python_literal(text: str) -> Any:
     try:
-        return json.loads(json.dumps(ast.literal_eval(text)))
+        with warnings.catch_warnings(action="ignore"):  # about odd escapes
+            return json.loads(json.dumps(ast.literal_eval(text)))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
 

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -70,21 +71,24 @@ class Turn:
         max_tokens = min(request.max_tokens, budget.tokens_left)
         request = replace(request, max_tokens=max_tokens, constrain=self.aids.grammar, sampling=self.sampling)
         request = fit(self.model, prompt, request)
-        stream = self.sessions[purpose].stream(request, self.context)
-        while True:
-            try:
-                text = next(stream)
-            except StopIteration as end:
-                reply: Reply = end.value
-                break
-            budget.check_time()
-            if draft:
-                yield Draft(text)
+        reply = yield from self._stream(purpose, request, draft)
         budget.spend_tokens(reply.usage.output_tokens)
         yield _prompted(purpose, request, reply, started)
         if reply.cut_off:
             budget.check_tokens()
         return reply
+
+    def _stream(self, purpose: str, request: Request, draft: bool) -> Steps[Reply]:
+        # Closed at once when the run ends early, so that a server stops generating too.
+        with closing(self.sessions[purpose].stream(request, self.context)) as stream:
+            while True:
+                try:
+                    text = next(stream)
+                except StopIteration as end:
+                    return end.value
+                self.context.budget.check_time()
+                if draft:
+                    yield Draft(text)
 
     def choose(self, purpose: str, prompt: Prompt, options: Sequence[str]) -> Steps[Choice]:
         self.context.budget.check_time()
@@ -109,13 +113,15 @@ class Turn:
     def _call(self, call: ToolCall) -> Steps[ToolResult]:
         budget = self.context.budget
         spec = next((spec for spec in self.tools.list_tools() if spec.name == call.name), None)
-        polls = spec is not None and spec.polls
+        self.context.raise_if_cancelled()
         budget.take_step()
-        if not polls:
+        if spec is None or not spec.polls:
             budget.check_repeat(call)
         yield CallStarted(call)
         started = time.monotonic()
-        result = self._refusal(spec, call) or self.tools.call_tool(call.name, call.arguments, self.context)
+        refusal = self._refusal(spec, call)
+        self.context.raise_if_cancelled()
+        result = refusal or self.tools.call_tool(call.name, call.arguments, self.context)
         budget.note_outcome(call, result)
         yield CallFinished(call, result, time.monotonic() - started)
         return result
@@ -126,7 +132,9 @@ class Turn:
         with self.context.budget.paused():
             if self.approve is not None and self.approve(spec, call):
                 return None
-        return ToolResult(text=f"The user has not allowed this call to {call.name}.", failure="denied")
+        return ToolResult(
+            text=f"The call to {call.name} was not allowed, so it was not made.", failure="denied"
+        )
 
 
 def _prompted(purpose: str, request: Request, outcome: Reply | Choice, started: float) -> Prompted:

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from surefoot.models import load_model
+
 # `python -m pytest` puts the checkout on the path, where app/ and models/ would hide the tests' folders.
 sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parents[1]]
 
@@ -16,3 +18,9 @@ def home(tmp_path, monkeypatch):
     """Each test gets a state folder of its own."""
     monkeypatch.setenv("SUREFOOT_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def smallest():
+    """The 135M model as a user gets it, which is int8 on x86."""
+    return load_model("HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from app import scripted
+from app import standins
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +19,7 @@ def no_outside_settings(monkeypatch):
 
 @pytest.fixture
 def loaded(monkeypatch):
-    return scripted.install(monkeypatch.setattr)
+    return standins.install(monkeypatch.setattr)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from app.fixtures import files_holding
 
-from app import scripted
+from app import standins
 from surefoot.agent import limits
 from surefoot.app import Assistant, load_settings
 from surefoot.app.records import Records
@@ -88,7 +88,7 @@ def test_half_a_character_in_a_call_does_not_lose_the_run(assistant):
 def test_a_dropped_run_is_recorded_and_leaves_the_conversation_as_it_was(assistant):
     id = assistant.ask("say one").conversation_id
     events = assistant.stream("hang", id)
-    assert scripted.DRAFT in next(event for event in events if isinstance(event, Draft)).text
+    assert standins.DRAFT.startswith(next(event for event in events if isinstance(event, Draft)).text)
     events.close()
     assert runs(assistant)[0].status == "interrupted"
     assert assistant.ask("recall", id).answer == "Earlier: ['say one']"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from app.fixtures import files_holding
-from app.scripted import DRAFT
+from app.standins import DRAFT
 
 from surefoot.app import assemble
 

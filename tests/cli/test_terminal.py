@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+from pathlib import Path
 
 import pexpect
 import psutil
@@ -11,7 +12,7 @@ import pyte
 import pytest
 from app.fixtures import files_holding
 
-from app import scripted
+from app import standins
 
 CTRL_C, CTRL_D, UP = "\x03", "\x04", "\x1b[A"
 _ROWS, _COLUMNS = 24, 100
@@ -23,7 +24,8 @@ class Terminal:
         self._stream = pyte.ByteStream(self.screen)
         variables = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "LC_ALL": "C"}
         variables |= {"COLUMNS": str(_COLUMNS), "LINES": str(_ROWS), "PYTHONSAFEPATH": "1"}
-        command = [scripted.__file__, *map(str, arguments)]
+        variables |= {"PYTHONPATH": str(Path(__file__).parents[1])}
+        command = [standins.__file__, *map(str, arguments)]
         self.process = pexpect.spawn(sys.executable, command, env=variables, dimensions=(_ROWS, _COLUMNS))
 
     @property
@@ -72,10 +74,10 @@ def test_drafts_are_erased_and_ctrl_c_ends_only_the_turn(open_chat, notes):
     assert chat.text.startswith("Surefoot")  # The screen was not cleared.
 
     chat.process.send("hang\r")
-    chat.wait_until(lambda: rf"{scripted.DRAFT} 59 \x1b[2J[red]" in chat.text)
+    chat.wait_until(lambda: rf"{standins.DRAFT} 59 \x1b[2J[red]" in chat.text)
     assert "Draft, not checked yet" in chat.text
     chat.type("\r\r" + CTRL_C, until="Stopped.")
-    assert scripted.DRAFT not in chat.text and "Draft" not in chat.text
+    assert standins.DRAFT not in chat.text and "Draft" not in chat.text
 
     process = psutil.Process(chat.process.pid)
     helpers = set(process.children())

@@ -1,4 +1,4 @@
-"""A scripted model and policy, so that the parts around them can be tested on known answers.
+"""Stand-ins for the model, the policy and the embedder, so that the parts around them get known answers.
 
 The question's first word picks the script. Run this file to get the command line with them in place.
 """
@@ -7,6 +7,7 @@ import json
 import zlib
 
 import numpy as np
+from scripted import Hang, ScriptedModel
 
 from surefoot.agent.fitting import Prompt
 from surefoot.app import assemble
@@ -18,21 +19,11 @@ from surefoot.tools.notes import SearchResult, notes_tools
 DRAFT = "A wild guess"
 
 
-class Model:
-    name, context_window, knows_when_to_call = "scripted", 4096, True
-
-    def count_tokens(self, request):
-        return sum(len(message.text) for message in request.messages) // 4
-
-    def open_session(self):
-        return self
-
-    def stream(self, request, context):
-        yield from (f"{DRAFT} {row} \x1b[2J[red]\n" for row in range(60))
-        if request.messages[-1].text.startswith("hang"):
-            context.cancel.wait()
-            context.raise_if_cancelled()
-        return Reply(DRAFT, usage=Usage(prompt_tokens=41, cached_tokens=7, output_tokens=3))
+def guess(request):
+    text = "".join(f"{DRAFT} {row} \x1b[2J[red]\n" for row in range(60))
+    if request.messages[-1].text.startswith("hang"):
+        return Hang(text)
+    return Reply(text, usage=Usage(prompt_tokens=41, cached_tokens=7, output_tokens=3))
 
 
 class Policy:
@@ -81,7 +72,7 @@ def embed_words(self, texts, context, are_queries):
 def install(patch):
     """Returns the list of the models that get loaded."""
     loaded = []
-    patch(assemble, "load_model", lambda name, **options: loaded.append(name) or Model())
+    patch(assemble, "load_model", lambda name, **options: loaded.append(name) or ScriptedModel(guess))
     patch(assemble, "NotesPolicy", Policy)
     patch(Embedder, "_embed", embed_words)
     return loaded

@@ -18,7 +18,6 @@ from .state import SETTINGS_FILE, absolute, default_home
 
 _PREFIX = "SUREFOOT_"
 _SEPARATORS = {"notes": os.pathsep, "allow_tools": ",", "without": ","}
-_NOT_SETTINGS = ("SUREFOOT_HOME", "SUREFOOT_TOKEN")  # MCP configs pass the server's token in the second
 
 
 def _not_blank(path: Any) -> Any:
@@ -113,7 +112,7 @@ def _from_flags(flags: dict[str, Any]) -> dict[str, _Given]:
 def _from_variables() -> dict[str, _Given]:
     given = {}
     for variable, text in os.environ.items():
-        if not variable.startswith(_PREFIX) or variable in _NOT_SETTINGS or not text:
+        if not variable.startswith(_PREFIX) or variable == "SUREFOOT_HOME" or not text:
             continue
         name, source = variable.removeprefix(_PREFIX).lower(), f"the variable {variable}"
         if not _is_setting(name):  # The environment is shared with other programs, so this stops nothing.

@@ -74,6 +74,11 @@ def test_a_blank_file_has_no_sections(read, suffix):
     assert read(f"a.{suffix}", "") == read(f"b.{suffix}", " \n\n") == []
 
 
+def test_a_short_note_with_terminal_escapes_is_text(read):
+    text = "Café \x1b]0;title\x07 and \x1b[2J."
+    assert [section.text.strip() for section in read("a.md", text)] == [text]
+
+
 def test_pipes_and_missing_files_are_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe.txt")
     with pytest.raises(Unreadable, match="not a regular file"):

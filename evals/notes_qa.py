@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from ..agent import Conversation
 from ..core import Answer, Checked, Citation
@@ -15,27 +17,31 @@ from .suite import Output, Sample, Setup, Suite, read_jsonl
 
 # Longer answers are wrong, so that pasting passages does not score.
 _MAX_WORDS = 100
-_NUMBER = re.compile(r"-?\d[\d,]*(?:\.\d+)?")
+_NUMBER = re.compile(
+    r"(?:(?<![\w)])[-−])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?"
+)
 
 
 class Label(BaseModel):
     kind: str = "question"
     accept: list[list[str]] = []
-    value: float | None = None
+    value: int | FiniteFloat | None = None
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
         if self.kind != "unanswerable" and self.value is None and not self.accept:
             raise ValueError("it needs `accept`, `value`, or the kind `unanswerable`")
+        if not all(group and all(group) for group in self.accept):
+            raise ValueError("`accept` holds an empty group or string")
         return self
 
 
-class _Question(Label):
+class _Question(Label, coerce_numbers_to_str=True):
     id: str
     question: str
 
 
-class _Dialogue(Label):
+class _Dialogue(Label, coerce_numbers_to_str=True):
     id: str
     turns: list[str] = Field(min_length=1)
 
@@ -43,20 +49,30 @@ class _Dialogue(Label):
 def is_right(label: Label, answer: Answer) -> bool:
     if label.kind == "unanswerable":
         return answer.status == "not_in_notes"
-    if answer.status != "answered" or len(answer.answer.split()) > _MAX_WORDS:
+    if answer.status != "answered":
         return False
     if label.value is not None:
-        stated = (float(number.replace(",", "")) for number in _NUMBER.findall(answer.answer))
-        return any(_rounds_to(number, label.value) for number in stated)
-    return all(
+        stated = (number.replace(",", "").replace("−", "-") for number in _NUMBER.findall(_result(answer)))
+        return any(_rounds_to(Fraction(Decimal(number)), Decimal(str(label.value))) for number in stated)
+    return len(answer.answer.split()) <= _MAX_WORDS and all(
         any(re.search(rf"(?<!\w){re.escape(text)}", answer.answer, re.IGNORECASE) for text in group)
         for group in label.accept
     )
 
 
-def _rounds_to(number: float, value: float) -> bool:
-    decimals = len(repr(value).partition(".")[2].rstrip("0"))
-    return number == value or (decimals > 0 and round(number, decimals) == value)
+def _result(answer: Answer) -> str:
+    """A calculation is shown as "EXPRESSION = RESULT", and a number in the expression answers nothing."""
+    text = answer.answer
+    for call in answer.tool_calls:
+        text = text.removeprefix(f"{call.arguments.get('expression')} = ")
+    return text
+
+
+def _rounds_to(number: Fraction, value: Decimal) -> bool:
+    """A label with decimals may itself be rounded, so a more exact answer is right."""
+    if value == value.to_integral_value():
+        return number == value
+    return abs(number - Fraction(value)) * 2 <= Fraction(10) ** int(value.as_tuple().exponent)
 
 
 def _sample(record: _Question | _Dialogue) -> Sample:

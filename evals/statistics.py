@@ -23,7 +23,8 @@ def estimate(values: Sequence[float]) -> Estimate:
     if set(values) <= {0, 1}:
         centre = (mean + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
         half = _Z * math.sqrt(mean * (1 - mean) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
-        return Estimate(value=mean, low=max(0, centre - half), high=min(1, centre + half), n=n)
+        low, high = 0 if mean == 0 else centre - half, 1 if mean == 1 else centre + half
+        return Estimate(value=mean, low=low, high=high, n=n)
     random, data = np.random.default_rng(0), np.asarray(values)
     low, high = np.quantile([random.choice(data, n).mean() for _ in range(_RESAMPLES)], [0.025, 0.975])
     return Estimate(value=mean, low=low, high=high, n=n)

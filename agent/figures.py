@@ -40,6 +40,12 @@ def stated_figures(text: str) -> dict[str, Figure]:
     return {match[0]: _readings(match) for match in _numbers(text)}
 
 
+def free_figures(text: str) -> list[str]:
+    """The figures that stand alone, as written. The 2 of "word2vec" is part of a name."""
+    text = _PRONOUN_ONE.sub("", _ORDINAL_WORD.sub("", re.sub(r"\b[^\W\d]{2,}\d\w*", "", text)))
+    return [match[0] for match in _numbers(text)]
+
+
 def known_figures(sources: Iterable[str], as_written: bool = False) -> set[Decimal]:
     """Every reading of every figure, or with `as_written` only the first of each."""
     known: set[Decimal] = set()

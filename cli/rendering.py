@@ -23,7 +23,7 @@ def show_answer(screen: Screen, answer: Answer) -> None:
     screen.print(_prose(answer.answer) if answer.status == "answered" else plain(answer.answer, "yellow"))
     if answer.citations:
         screen.print()
-        show_citations(screen, answer.citations)
+        show_citations(screen, answer.citations, shown=answer.answer)
     if answer.nearest:
         screen.print(Text("\nNearest passages", "bold"))
         show_passages(screen, answer.nearest, _LINE_CHARS)
@@ -31,10 +31,12 @@ def show_answer(screen: Screen, answer: Answer) -> None:
         screen.unbroken(Text("Saved ", "bold"), line(short_path(file), "cyan"))
 
 
-def show_citations(screen: Screen, citations: Sequence[Citation]) -> None:
+def show_citations(screen: Screen, citations: Sequence[Citation], shown: str = "") -> None:
+    """A quote that stands, in quotation marks, in the text just `shown` is not repeated."""
     for number, citation in enumerate(citations, 1):
         screen.unbroken(Text(f"[{number}] ", "bold"), place(citation))
-        screen.indented(plain(citation.quote.strip("\n")), _QUOTE_MARGIN)
+        if f'"{citation.quote}"' not in shown:
+            screen.indented(plain(citation.quote.strip("\n")), _QUOTE_MARGIN)
 
 
 def show_passages(screen: Screen, passages: Sequence[Passage], size: int | None = None) -> None:

@@ -39,18 +39,17 @@ class Claim:
     def share_in(self, text: str) -> float:
         return len(self.news & content_words(text)) / max(1, len(self.news))
 
-    def likely_sources(self, passages: Sequence[Passage]) -> list[Quote]:
-        """Quotes that do not overlap, those that share most with the claim first, and shorter before longer."""
-        news, asked = self.news, content_words(self.question)
-
-        def overlap(quote: Quote) -> float:
-            words = content_words(quote.in_context)
-            return len(news & words) + 0.5 * len(asked & words) - 0.03 * len(words)
-
-        chosen: list[Quote] = []
-        for quote in sorted(quotes(passages), key=overlap, reverse=True):
-            if not any(quote.overlaps(other) for other in chosen):
-                chosen.append(quote)
+    def likely_sources(self, passages: Sequence[Passage], count: int = 1) -> list[Quote]:
+        """Short quotes that share most with the claim. Each is picked for what the earlier ones left uncovered."""
+        weights = dict.fromkeys(content_words(self.question), 0.5) | dict.fromkeys(self.news, 1.0)
+        left, chosen = quotes(passages), []
+        while left and len(chosen) < count:
+            best = max(
+                left, key=lambda q: sum(weights.get(word, 0) - 0.03 for word in content_words(q.in_context))
+            )
+            chosen.append(best)
+            left = [quote for quote in left if not quote.overlaps(best)]
+            weights |= {word: weights[word] * 0.7 for word in content_words(best.in_context) & weights.keys()}
         return chosen
 
 
@@ -63,7 +62,9 @@ def labels(passages: Sequence[Passage]) -> list[str]:
     return [f"{Path(passage.path).stem} {passage.heading or ''}" for passage in passages]
 
 
-def is_borne_out(turn: Turn, checkers: "Checkers", claim: Claim, quote: Quote) -> Steps[bool]:
+def is_borne_out(
+    turn: Turn, checkers: "Checkers", claim: Claim, quote: Quote, bar: float = _ENTAILED
+) -> Steps[bool]:
     """Whether the claim may be shown with this quote as its citation."""
     if turn.aids.figures:
         invented = unsupported_figures(claim.text, [claim.question, quote.text, *labels([quote.passage])])
@@ -78,7 +79,7 @@ def is_borne_out(turn: Turn, checkers: "Checkers", claim: Claim, quote: Quote) -
     # The sentences around a quote often say what its "it" is.
     premises = dict.fromkeys([quote.in_context, Quote.whole(quote.passage).in_context])
     entailed = claim.share_in(quote.in_context) >= _WORDS_FROM_EVIDENCE and any(
-        checkers.entails(in_digits(premise), in_digits(claim.text)) >= _ENTAILED for premise in premises
+        checkers.entails(in_digits(premise), in_digits(claim.text)) >= bar for premise in premises
     )
     yield Checked("support", entailed, "" if entailed else "the draft does not follow from the quote")
     return entailed

@@ -11,26 +11,20 @@ from ..fitting import Prompt, clip
 from ..turn import Steps, Turn
 
 _OPENING = "```python\n"
-_FIXED = [
-    SystemMessage(
-        "Write one short, complete Python program that does the task and prints only the result. "
-        "It may use the standard library, numpy and matplotlib."
-    ),
-    *worked(
-        [
-            (
-                "use python to count the multiples of 7 up to 500 that end in 3",
-                f"{_OPENING}multiples = [n for n in range(1, 501) if n % 7 == 0 and n % 10 == 3]\n"
-                "print(len(multiples))\n```",
-            ),
-            (
-                "File trips.csv begins:\ncity,km\nLyon,12.5\n\nwhat is the median km, to 1 decimal",
-                f'{_OPENING}import csv\nimport numpy as np\n\nrows = list(csv.DictReader(open("trips.csv")))\n'
-                'print(round(np.median([float(row["km"]) for row in rows]), 1))\n```',
-            ),
-        ]
-    ),
-]
+_INSTRUCTIONS = SystemMessage(
+    "You are an expert Python programmer. Write a short, complete program without comments, which prints the answer."
+)
+# Examples make its other programs worse, but without this one it reaches for pandas, which may not be installed.
+_FILE_EXAMPLE = worked(
+    [
+        (
+            "File trips.csv begins:\ncity,km\nLyon,12.5\n\nwhat is the median km",
+            f"{_OPENING}import csv\nimport numpy as np\n\n"
+            'rows = list(csv.DictReader(open("trips.csv", encoding="utf-8-sig")))\n'
+            'print(np.median([float(row["km"]) for row in rows]))\n```',
+        )
+    ]
+)
 _FENCED = re.compile(r"```[\w+]*\n(.*?)(?:```|\Z)", re.DOTALL)
 _ATTEMPTS = 3
 _PREVIEW_BYTES, _SHOWN_CHARS = 300, 4000
@@ -41,11 +35,12 @@ def write_and_run(turn: Turn, attachments: Mapping[str, Path]) -> Steps[Answer]:
     task = "\n\n".join([*(_preview(name, file) for name, file in attachments.items()), turn.standalone])
     messages: list[Message] = [UserMessage(task)]
     request = Request(start=_OPENING, stop=("```",), max_tokens=600)
+    fixed = [_INSTRUCTIONS, *(_FILE_EXAMPLE if attachments else [])]
     tried: set[str] = set()
     outcome = ""
     for _ in range(_ATTEMPTS if turn.aids.retry else 1):
         reply = yield from turn.generate(
-            "code", Prompt(_FIXED, messages, _earlier_program(turn)), request, draft=True
+            "code", Prompt(fixed, messages, _earlier_program(turn)), request, draft=True
         )
         code = (match[1] if (match := _FENCED.search(reply.text)) else reply.text).strip()
         if code in tried:

@@ -30,6 +30,13 @@ class Quote:
     def whole(passage: Passage) -> "Quote":
         return Quote(passage, 0, len(passage.text))
 
+    def with_next_sentence(self) -> "Quote":
+        """The reason for a statement tends to follow it in the same paragraph."""
+        ends = [end for _, end in sentence_spans(self.passage.text) if end > self.end]
+        longer = Quote(self.passage, self.start, ends[0]) if ends else self
+        is_same_line = "\n" not in self.passage.text[self.end : longer.end]
+        return longer if is_same_line and len(longer.text.split()) <= _QUOTE_WORDS else self
+
     def overlaps(self, other: "Quote") -> bool:
         return self.passage == other.passage and self.start < other.end and other.start < self.end
 

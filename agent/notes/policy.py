@@ -11,13 +11,13 @@ from ..fitting import Prompt
 from ..loop import ToolLoop, shown_text
 from ..shortlist import Shortlist
 from ..turn import Steps, Turn
-from . import studying
-from .arithmetic import work_out
+from . import arithmetic, studying
 from .claims import load_checkers
 from .coding import write_and_run
-from .evidence import batches, search
+from .evidence import as_question, search
+from .intents import IntentClassifier, Route
 from .reading import answer_from
-from .routing import Route, route, stand_alone
+from .routing import route, stand_alone
 
 _SMALL_TALK = [
     SystemMessage(
@@ -28,7 +28,7 @@ _SMALL_TALK = [
 _GENERAL = [SystemMessage("Answer from your general knowledge, in a few sentences.")]
 _GENERAL_LABEL = "Not from your notes, and unchecked:"
 _ROUTED_TOOLS = 3
-_ARITHMETIC_EVIDENCE_CHARS = 1800
+_PLAINLY_NO_FOLLOW_UP = 0.85
 
 
 class NotesPolicy:
@@ -38,6 +38,7 @@ class NotesPolicy:
         self.tools: list[Toolset] = [notes_tools(index), calculate, *([code] if code else [])]
         self._own = {spec.name for spec in Toolbox(*self.tools).list_tools()}
         self._index, self._code = index, code
+        self._intents = IntentClassifier(index.embedder)
         self._loop = ToolLoop(shortlist=Shortlist(index.embedder))
 
     def prepare(self, context: CallContext) -> None:
@@ -49,10 +50,6 @@ class NotesPolicy:
         if turn.shape is not None:
             return (yield from self._loop(turn))
         chosen = yield from self._route(turn)
-        if chosen not in (Route.CHAT, Route.REVEAL) and turn.aids.rewrite:
-            turn.standalone = yield from stand_alone(turn)
-            if turn.standalone != turn.question and chosen != Route.GENERAL:
-                chosen = yield from self._route(turn)
         match chosen:
             case ToolSpec():
                 return (yield from self._loop(turn, first=chosen, hidden=self._own))
@@ -69,26 +66,31 @@ class NotesPolicy:
             case Route.REVEAL:
                 return studying.reveal(turn.history[-1].answer_key)
             case _:
-                return (yield from self._answer(turn, chosen))
+                return (yield from self._answer(turn, is_arithmetic=chosen == Route.CALCULATE))
 
     def _route(self, turn: Turn) -> Steps[Route | ToolSpec]:
+        prior = self._intents.probabilities(turn.question)
+        # Thanks, quiz answers and "just tell me what you know" would be rewritten into something else.
+        may_follow_up = prior[Route.CHAT] + prior[Route.GENERAL] < _PLAINLY_NO_FOLLOW_UP
+        after_quiz = bool(turn.history and turn.history[-1].answer_key)
+        if turn.aids.rewrite and may_follow_up and not after_quiz:
+            turn.standalone = yield from stand_alone(turn)
+            prior = self._intents.probabilities(turn.standalone)
         if not turn.aids.choose:
             return Route.NOTES
         others = [spec for spec in turn.tools.list_tools() if spec.name not in self._own]
         if turn.aids.shortlist:
             others = self._loop.shortlist.pick(turn.standalone, others, _ROUTED_TOOLS, turn.context)
-        return (yield from route(turn, others, list(self._code.attachments if self._code else [])))
+        return (yield from route(turn, prior, others, list(self._code.attachments if self._code else [])))
 
-    def _answer(self, turn: Turn, chosen: Route) -> Steps[Answer]:
-        """Arithmetic that needs a figure it was not given looks in the notes; failing that, the notes answer."""
-        if chosen == Route.CALCULATE and (answer := (yield from work_out(turn))):
+    def _answer(self, turn: Turn, is_arithmetic: bool) -> Steps[Answer]:
+        """Arithmetic that lacks a figure looks in the notes. Failing that, the notes may state the answer."""
+        if is_arithmetic and (answer := (yield from arithmetic.from_question(turn))):
             return answer
-        passages = yield from search(turn, turn.standalone)
-        if chosen in (Route.CALCULATE, Route.LOOK_UP_AND_CALCULATE):
-            for evidence in batches(passages, _ARITHMETIC_EVIDENCE_CHARS)[:1]:
-                if answer := (yield from work_out(turn, evidence)):
-                    return answer
-        return (yield from answer_from(turn, passages, load_checkers(turn.context)))
+        passages, checkers = (yield from search(turn, turn.standalone)), load_checkers(turn.context)
+        if is_arithmetic and (answer := (yield from arithmetic.from_notes(turn, passages, checkers))):
+            return answer
+        return (yield from answer_from(turn, passages, checkers, self._index.embedder))
 
 
 def _talk(turn: Turn) -> Steps[Answer]:
@@ -104,6 +106,8 @@ def _is_small_talk(answer: Answer) -> bool:
 
 
 def _general_knowledge(turn: Turn) -> Steps[Answer]:
-    prompt = Prompt(_GENERAL, [UserMessage(turn.standalone)])
+    # "Answer it anyway" refers to the question that the notes could not answer.
+    unanswered = [e.standalone for e in turn.history[-1:] if e.answer.status == "not_in_notes"]
+    prompt = Prompt(_GENERAL, [UserMessage("\n".join([*map(as_question, unanswered), turn.standalone]))])
     reply = yield from turn.generate("general", prompt, Request(max_tokens=250), draft=True)
     return Answer(status="answered", answer=f"{_GENERAL_LABEL} {shown_text(reply)}")

@@ -4,15 +4,17 @@ The model is never offered a way to decline, since a small one declines at rando
 answer it must invent one, and that is what the checks catch.
 """
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...core import Answer, Checked, Passage, Request, SystemMessage, UserMessage
+from ...core import Answer, Checked, Citation, Passage, Reply, Request, SystemMessage, UserMessage
+from ...retrieval import Embedder
 from ..figures import unsupported_figures
 from ..fitting import Prompt
 from ..turn import Steps, Turn
 from .claims import Claim, is_borne_out, labels, split_claims
-from .evidence import Quote, as_question, batches, content_words, not_in_notes, present
+from .evidence import Quote, as_question, batches, not_in_notes, present
 from .names import unsupported_names
 from .relevance import Relevance
 
@@ -25,62 +27,70 @@ _FIXED = [
     )
 ]
 _ASK = "Notes:\n{notes}\n\nBased on the notes above, answer in one sentence: {question}"
+_CITATION_MARK = re.compile(r"(?:^|\s|(?<=[.,;]))(?:\[\^?\d{1,2}\])+(?=[\s.,;]|$)")
 _EVIDENCE_CHARS = 2200
 _DRAFT_TOKENS = 64
 _JUDGED_QUOTES, _SHOWN_QUOTES, _SHOWN_WORDS = 4, 2, 90
 
 
-def answer_from(turn: Turn, passages: Sequence[Passage], checkers: "Checkers") -> Steps[Answer]:
-    relevance = Relevance(checkers, turn.standalone)
+def answer_from(
+    turn: Turn, passages: Sequence[Passage], checkers: "Checkers", embedder: Embedder
+) -> Steps[Answer]:
+    relevance = Relevance(checkers, embedder, turn.standalone)
     for attempt, evidence in enumerate(batches(passages, _EVIDENCE_CHARS)[: 2 if turn.aids.retry else 1]):
         if attempt and turn.aids.relevance and not relevance.is_promising(evidence):
             break
         ask = _ASK.format(notes=present(evidence), question=as_question(turn.standalone))
         request = Request(max_tokens=_DRAFT_TOKENS, stop=("\n",))
         reply = yield from turn.generate("read", Prompt(_FIXED, [UserMessage(ask)]), request, draft=True)
-        if answer := (
-            yield from judge(turn, reply.text.strip(), not reply.cut_off, evidence, relevance, checkers)
-        ):
+        if answer := (yield from _judge(turn, reply, evidence, relevance, checkers)):
             return answer
     return not_in_notes(passages)
 
 
-def judge(
-    turn: Turn,
-    text: str,
-    is_whole: bool,
-    evidence: Sequence[Passage],
-    relevance: Relevance,
-    checkers: "Checkers",
+def _judge(
+    turn: Turn, reply: Reply, evidence: Sequence[Passage], relevance: Relevance, checkers: "Checkers"
 ) -> Steps[Answer | None]:
     """The draft if its quotes bear it out, else the quotes themselves if they answer the question, else None."""
-    draft = Claim(text, turn.standalone)
-    candidates = draft.likely_sources(evidence)[:_JUDGED_QUOTES]
+    draft = Claim(_without_citation_marks(reply.text.strip(), evidence), turn.standalone)
+    sources = draft.likely_sources(evidence, _JUDGED_QUOTES)
     if turn.aids.figures:
-        invented = _invented(draft, evidence)
-        yield Checked(
-            "figures", not invented, f"the notes do not give {', '.join(invented)}" if invented else ""
-        )
+        invented = ", ".join(_invented(draft, evidence))
+        yield Checked("figures", not invented, f"the notes do not give {invented}" if invented else "")
         if invented:
-            return _quoting([quote for quote in candidates if relevance.is_certain(quote)][:1])
+            return _quoting([quote for quote in sources if relevance.is_certain(quote)][:1])
     if turn.aids.relevance:
-        candidates = [
-            quote for quote in candidates if _names_subject(quote, draft) and relevance.holds(quote, draft)
+        judged = relevance.candidates(draft, evidence, _JUDGED_QUOTES)
+        sources = [
+            quote for quote in judged if _names_subject(quote, draft) and relevance.holds(quote, draft)
         ]
-        yield Checked("relevance", bool(candidates), "" if candidates else "no passage answers the question")
-    if not candidates:
-        return None
-    cited: list[Quote] = []
-    for claim in split_claims(text, turn.standalone) if is_whole else []:
-        quote = max(candidates, key=lambda quote: claim.share_in(quote.in_context))
-        if turn.aids.relevance and not cited and relevance.disputes(quote, claim):
+        if _misses_figures(sources, draft):
+            sources = [quote for quote in sources if relevance.is_certain(quote)]
+        yield Checked("relevance", bool(sources), "" if sources else "no passage answers the question")
+        if not sources:
+            return None
+        if relevance.disputes(sources[0], draft):
             yield Checked("relevance", False, "the passage gives another answer")
-            return _quoting(candidates)
+            return _quoting(sources)
+    cited = [] if reply.cut_off else (yield from _cite(turn, draft, sources, checkers))
+    return Answer(status="answered", answer=draft.text, citations=cited) if cited else _quoting(sources)
+
+
+def _cite(turn: Turn, draft: Claim, sources: Sequence[Quote], checkers: "Checkers") -> Steps[list[Citation]]:
+    """A citation for each sentence of the draft, or none if any sentence lacks one."""
+    cited = []
+    for claim in split_claims(draft.text, draft.question) if sources else []:
+        quote = max(sources, key=lambda quote: claim.share_in(quote.in_context))
         if not (yield from is_borne_out(turn, checkers, claim, quote)):
-            return _quoting(candidates)
-        cited.append(quote)
-    citations = [quote.citation() for quote in dict.fromkeys(cited)]
-    return Answer(status="answered", answer=text, citations=citations) if cited else _quoting(candidates)
+            return []
+        cited.append(quote.citation())
+    return list(dict.fromkeys(cited))
+
+
+def _without_citation_marks(text: str, evidence: Sequence[Passage]) -> str:
+    """Citations come from the checks, never from the model. `x[7]`, and a mark that a note holds, are no citations."""
+    notes = present(evidence)
+    return _CITATION_MARK.sub(lambda mark: mark[0] if mark[0].strip() in notes else "", text).strip()
 
 
 def _invented(draft: Claim, evidence: Sequence[Passage]) -> list[str]:
@@ -91,24 +101,28 @@ def _invented(draft: Claim, evidence: Sequence[Passage]) -> list[str]:
     return figures + ([] if is_aside else unsupported_names(draft.text, [draft.question, *sources]))
 
 
-def _names_subject(quote: Quote, draft: Claim) -> bool:
-    """If the question names things, the passage must name one of them: it may be about a lookalike."""
-    asked = set(unsupported_names(draft.text, [])) - set(unsupported_names(draft.text, [draft.question]))
-    return not asked or bool(
-        asked - set(unsupported_names(draft.text, [quote.passage.text, *labels([quote.passage])]))
+def _misses_figures(sources: Sequence[Quote], draft: Claim) -> bool:
+    """The model answered with figures, and took them all from passages about something else."""
+    stated = unsupported_figures(draft.text, [draft.question])
+    return bool(stated) and stated == unsupported_figures(
+        draft.text, [draft.question, *(q.text for q in sources)]
     )
 
 
-def _quoting(candidates: Sequence[Quote]) -> Answer | None:
+def _names_subject(quote: Quote, draft: Claim) -> bool:
+    """If the question names things, the passage must name one of them, or it may be about a lookalike."""
+    asked = set(unsupported_names(draft.text, [])) - set(unsupported_names(draft.text, [draft.question]))
+    absent = unsupported_names(draft.text, [quote.passage.text, *labels([quote.passage])])
+    return not asked or bool(asked - set(absent))
+
+
+def _quoting(sources: Sequence[Quote]) -> Answer | None:
     shown: list[Quote] = []
-    for quote in candidates:
-        fits = sum(len(q.on_one_line.split()) for q in [*shown, quote]) <= _SHOWN_WORDS
-        adds = content_words(quote.text) - content_words(" ".join(q.text for q in shown))
-        if not shown or (fits and adds and len(shown) < _SHOWN_QUOTES):
+    for quote in (source.with_next_sentence() for source in sources):
+        fits = sum(len(each.text.split()) for each in [*shown, quote]) <= _SHOWN_WORDS
+        if not shown or (fits and len(shown) < _SHOWN_QUOTES and not any(map(quote.overlaps, shown))):
             shown.append(quote)
     if not shown:
         return None
-    text = " And: ".join(f'"{quote.on_one_line}"' for quote in shown)
-    return Answer(
-        status="answered", answer=f"Your notes say: {text}", citations=[quote.citation() for quote in shown]
-    )
+    text = "\n\n".join(["Your notes say:", *(f'"{quote.text}"' for quote in shown)])
+    return Answer(status="answered", answer=text, citations=[quote.citation() for quote in shown])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -39,34 +39,39 @@ _ASK = [
     *worked(
         [
             (
-                "Cells: Muscle holds many mitochondria, since contraction burns ATP.",
+                "Muscle holds many mitochondria, since contraction burns ATP.",
                 "Why does muscle hold many mitochondria?",
             ),
-            ("Trade: Wool was the port's main export.", "What was the port's main export?"),
+            ("Wool was the port's main export.", "What was the port's main export?"),
         ]
     ),
 ]
 _EVERYTHING = content_words("notes everything")
-_SUMMARY_POINTS, _TOPIC_POINTS, _QUIZ_QUESTIONS = 7, 4, 3
+_SUMMARY_POINTS, _TOPIC_POINTS, _QUIZ_QUESTIONS = 8, 4, 3
 # Of a long note only this many passages are compared, so that a book takes no longer than a chapter.
 _SAMPLED_PASSAGES = 140
 _SHORTEST_POINT_WORDS = 12
+# A summary compresses, which the entailment model is slow to grant.
+_SUMMARY_BAR = 0.3
 
 
 def summarise(turn: Turn, index: NotesIndex, checkers: "Checkers") -> Steps[Answer]:
     passages, nearest = yield from _material(turn, index, _SUMMARY_POINTS)
     points, citations = [], []
     for passage in passages:
-        ask = UserMessage(f"Notes:\n{present([passage])}\n\nState the main point in one short sentence.")
+        ask = UserMessage(f"Notes:\n{present([passage])}\n\nSummarise the notes above in one short sentence.")
         request = Request(max_tokens=60, stop=("\n",))
         reply = yield from turn.generate("summarise", Prompt(_SUMMARISE, [ask]), request, draft=True)
-        claim = Claim(reply.text.strip())
-        quote = claim.likely_sources([passage])[0]
-        if not reply.cut_off and claim.text and (yield from is_borne_out(turn, checkers, claim, quote)):
-            points.append(f"- {claim.text}")
-        else:
+        claim, quote = Claim(reply.text.strip()), Quote.whole(passage)
+        point = claim.text
+        if (
+            reply.cut_off
+            or not point
+            or not (yield from is_borne_out(turn, checkers, claim, quote, _SUMMARY_BAR))
+        ):
             quote = _typical_quote(passage, index.embedder)
-            points.append(f'- "{quote.on_one_line}"')
+            point = f'"{quote.on_one_line}"'
+        points.append(f"- {passage.heading.split(' > ')[-1]}: {point}" if passage.heading else f"- {point}")
         citations.append(quote.citation())
     if not points:
         return not_in_notes(nearest)
@@ -78,9 +83,9 @@ def quiz(turn: Turn, index: NotesIndex, checkers: "Checkers") -> Steps[Answer]:
     passages, nearest = yield from _material(turn, index, _SUMMARY_POINTS)
     used = [key for exchange in turn.history for key in exchange.answer_key]
     questions: list[str] = []
-    for quote in _unasked_quotes(passages, used)[: 2 * _QUIZ_QUESTIONS]:
+    for quote in _unasked_quotes(passages, used)[: 3 * _QUIZ_QUESTIONS]:
         request = Request(max_tokens=50, stop=("\n",))
-        reply = yield from turn.generate("quiz", Prompt(_ASK, [UserMessage(quote.in_context)]), request)
+        reply = yield from turn.generate("quiz", Prompt(_ASK, [UserMessage(tidy(quote.text))]), request)
         question = reply.text.strip()
         is_fair = (
             question.endswith("?")
@@ -117,8 +122,15 @@ def _material(turn: Turn, index: NotesIndex, count: int) -> Steps[tuple[list[Pas
         spread = [passage for path in _evenly(named, count) for passage in index.passages(path, turn.context)]
         return _representatives(spread, count, index.embedder), []
     found = yield from search(turn, subject)
-    about = [p for p in found if 2 * len(words & content_words(present([p]))) > len(words)]
+    # A heading may cover several topics, so passages that name the subject themselves are preferred.
+    about = [p for p in found if _mentions(p.text, words)] or [
+        p for p in found if _mentions(present([p]), words)
+    ]
     return sorted(about[:_TOPIC_POINTS], key=lambda passage: (passage.path, passage.start_line)), found
+
+
+def _mentions(text: str, words: frozenset[str]) -> bool:
+    return 2 * len(words & content_words(text)) > len(words)
 
 
 def _short_name(path: str) -> str:
@@ -131,20 +143,27 @@ def _evenly(items: Sequence[T], count: int) -> list[T]:
 
 
 def _representatives(passages: Sequence[Passage], count: int, embedder: Embedder) -> list[Passage]:
-    """The most typical passage of each of `count` equal stretches."""
+    """The most typical passage of each of the `count` longest sections, or else of equal stretches."""
     substantial = [p for p in passages if len(p.text.split()) >= _SHORTEST_POINT_WORDS] or passages
     if not (sample := _evenly(substantial, _SAMPLED_PASSAGES)):
         return []
     vectors = embedder.embed_passages([present([passage]) for passage in sample])
-    stretches = np.array_split(np.arange(len(sample)), min(count, len(sample)))
+    sections = [list(rows) for _, rows in groupby(range(len(sample)), key=lambda row: sample[row].heading)]
+    if count // 2 < len(sections) <= 2 * count:
+        stretches = sorted(sorted(sections, key=len)[-count:])
+    else:
+        stretches = np.array_split(np.arange(len(sample)), min(count, len(sample)))
     return [sample[rows[np.argmax(vectors[rows] @ vectors[rows].mean(0))]] for rows in stretches]
 
 
 def _statements(passage: Passage) -> list[Quote]:
-    """Quotes long enough to say something, without needless sentences."""
-    every = quotes([passage])
-    shortest = {q.start: q for q in reversed(every) if len(tidy(q.text).split()) >= _SHORTEST_POINT_WORDS}
-    return list(reversed(shortest.values())) or [max(every, key=lambda quote: len(quote.text))]
+    """Runs of sentences long enough to say something, which do not overlap."""
+    found: list[Quote] = []
+    for quote in quotes([passage]):
+        is_long = len(re.findall(r"[^\W\d]{2,}", tidy(quote.text))) >= _SHORTEST_POINT_WORDS
+        if is_long and not (found and quote.overlaps(found[-1])):
+            found.append(quote)
+    return found or [Quote.whole(passage)]
 
 
 def _typical_quote(passage: Passage, embedder: Embedder) -> Quote:

@@ -1,0 +1,56 @@
+"""Turning a model's written working into one expression.
+
+A small model sets a problem up far better in steps than in one formula, and gets the steps' sums wrong. So its
+steps are kept, and each figure that it worked out is replaced by the expression that it came from.
+"""
+
+import re
+from collections.abc import Collection
+from decimal import Decimal
+
+from ...tools.calculator import calculate
+
+NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_THOUSANDS_OR_CURRENCY = re.compile(r"(?<=\d),(?=\d{3}\b)|[$€£]")
+_STEP = re.compile(r"([^=≈\n]+)[=≈] *(?=-?(\d+(?:\.\d+)?)(?![\d.]* *[-+*/×÷^]))")
+_LONE_NUMBER = re.compile(r"-?[\d.,]*\s?[%?]?")
+_MAX_CHARS = 2000
+
+
+def value_of(text: str) -> str | None:
+    """The result, if the calculator can read the text as it stands and has something to do."""
+    if not NUMBER.search(text) or _LONE_NUMBER.fullmatch(text):
+        return None
+    result = calculate.call_tool(calculate.spec.name, {"expression": text})
+    return None if result.failure else result.text
+
+
+def as_typed(message: str) -> str | None:
+    """A message that is itself a calculation, without its "what is"."""
+    if (value := value_of(message)) is None:
+        return None
+    words = message.rstrip("?= ").split()
+    rest = (" ".join(words[start:]) for start in (2, 1) if not NUMBER.search(" ".join(words[:start])))
+    return next((text for text in rest if value_of(text) == value), " ".join(words))
+
+
+def as_expression(working: str, given: Collection[Decimal]) -> str | None:
+    """The last step, with the earlier ones put in. None if the last step cannot be read."""
+    worked_out: dict[Decimal, str] = {}
+    expression = None
+    for left, result in _STEP.findall(_THOUSANDS_OR_CURRENCY.sub("", working)):
+        words = left.split()
+        endings = (" ".join(words[start:]) for start in range(len(words)))
+        # An ending that follows an operator would be half a formula.
+        whole = (
+            e
+            for e, before in zip(endings, ["", *words], strict=False)
+            if not re.search(r"[-+*/×÷^(]$", before)
+        )
+        if expression := next((e for e in whole if e[0] not in "+*/×÷^" and value_of(e)), None):
+            expression = NUMBER.sub(lambda number: worked_out.get(Decimal(number[0]), number[0]), expression)
+            if len(expression) > _MAX_CHARS:
+                return None
+            if Decimal(result) not in given:
+                worked_out[Decimal(result)] = f"({expression})"
+    return expression

@@ -47,7 +47,7 @@ def fit(model: Model, prompt: Prompt, request: Request) -> Request:
     limit = max(len(message.text) for message in prompt.current)
     while (limit := limit // 2) >= _SHORTEST_CLIP:
         clipped = [
-            m if isinstance(m, UserMessage) else replace(m, text=clip(m.text, limit)) for m in prompt.current
+            m if m is prompt.current[0] else replace(m, text=clip(m.text, limit)) for m in prompt.current
         ]
         if fitted := attempt(len(prompt.history), clipped):
             return fitted

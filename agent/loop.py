@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import ValidationError
@@ -20,7 +20,7 @@ from ..core import (
     UserMessage,
 )
 from ..tools.function import describe_invalid
-from .deciding import choose_tool
+from .deciding import choose_tool, in_plain_words
 from .fitting import Prompt
 from .limits import identity
 from .salvage import looks_like_call, salvage_calls
@@ -111,8 +111,10 @@ class ToolLoop:
             if not _repeats_last_call(turn, reply.calls):
                 return reply
             yield Checked("repeat", False, f"{chosen.name} has just given that result")
-            if turn.shape is None:  # only a grammar keeps it from writing the same call as text
-                return (yield from turn.generate("call", prompt, replace(request, tool_choice="none"), draft))
+        if _asks_first(turn):
+            prompt = Prompt(
+                prompt.fixed, in_plain_words(turn.messages), [in_plain_words(each) for each in history]
+            )
         return (yield from turn.generate("loop", prompt, answer, draft))
 
     def _instructions(self, turn: Turn) -> str:

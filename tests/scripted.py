@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from surefoot.core import Choice, Reply, ToolCall, Usage
 
+NO_MORE_TOOLS = object()
+
 
 @dataclass(frozen=True)
 class Hang:
@@ -64,6 +66,7 @@ class ScriptedModel:
         chosen = self._choose(request, options)
         if isinstance(chosen, dict):
             return Choice({option: chosen.get(option, 0.0) for option in options})
+        chosen = options[-1] if chosen is NO_MORE_TOOLS else chosen
         best = chosen if chosen in options else next((each for each in options if chosen in each), None)
         assert best, f"{chosen!r} is not among {options}"
         return Choice({option: float(option == best) for option in options})

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # Missing the bar only means that the quote is shown in place of the claim, so the bar can be high.
 _ENTAILED = 0.8
 _WORDS_FROM_EVIDENCE = 0.6
+_COST_OF_A_WORD = 0.08  # against 1 for a word of the claim, so that a quote is no longer than it need be
 
 
 def load_checkers(context: CallContext) -> "Checkers":
@@ -45,7 +46,10 @@ class Claim:
         left, chosen = quotes(passages), []
         while left and len(chosen) < count:
             best = max(
-                left, key=lambda q: sum(weights.get(word, 0) - 0.03 for word in content_words(q.in_context))
+                left,
+                key=lambda q: sum(
+                    weights.get(word, 0) - _COST_OF_A_WORD for word in content_words(q.in_context)
+                ),
             )
             chosen.append(best)
             left = [quote for quote in left if not quote.overlaps(best)]

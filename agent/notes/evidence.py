@@ -77,14 +77,14 @@ def not_in_notes(passages: Sequence[Passage]) -> Answer:
 
 
 def sentences(passages: Iterable[Passage]) -> list[Quote]:
-    return [Quote(passage, *span) for passage in passages for span in sentence_spans(passage.text)]
+    return [Quote(passage, *span) for passage in passages for span in _spans(passage)]
 
 
 def quotes(passages: Iterable[Passage], most_sentences: int = 3) -> list[Quote]:
     """Every run of a few sentences that is short enough to show."""
     found = []
     for passage in passages:
-        spans = sentence_spans(passage.text)
+        spans = _spans(passage)
         for first, (start, _) in enumerate(spans):
             runs = [Quote(passage, start, end) for _, end in spans[first : first + most_sentences]]
             found += [runs[0], *(run for run in runs[1:] if len(run.text.split()) <= _QUOTE_WORDS)]
@@ -120,6 +120,12 @@ def as_question(text: str) -> str:
 def content_words(text: str) -> frozenset[str]:
     words = [word for word in _WORD.findall(in_digits(text).lower()) if word not in STOP_WORDS]
     return frozenset(Stemmer.Stemmer("english").stemWords(words))
+
+
+def _spans(passage: Passage) -> list[tuple[int, int]]:
+    """A heading is no part of a quote, unless it is all there is."""
+    spans, heading = sentence_spans(passage.text), (passage.heading or "").split(" > ")[-1]
+    return [(start, end) for start, end in spans if passage.text[start:end].strip("# ") != heading] or spans
 
 
 def _headed(passage: Passage, text: str, layout: str) -> str:

@@ -27,7 +27,7 @@ _SMALL_TALK = [
 ]
 _GENERAL = [SystemMessage("Answer from your general knowledge, in a few sentences.")]
 _GENERAL_LABEL = "Not from your notes, and unchecked:"
-_ROUTED_TOOLS = 3
+_ROUTED_TOOLS = 4
 _PLAINLY_NO_FOLLOW_UP = 0.85
 
 

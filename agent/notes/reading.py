@@ -53,6 +53,9 @@ def _judge(
 ) -> Steps[Answer | None]:
     """The draft if its quotes bear it out, else the quotes themselves if they answer the question, else None."""
     draft = Claim(_without_citation_marks(reply.text.strip(), evidence), turn.standalone)
+    if not draft.news:
+        yield Checked("relevance", False, "the draft only repeats the question")
+        return None
     sources = draft.likely_sources(evidence, _JUDGED_QUOTES)
     if turn.aids.figures:
         invented = ", ".join(_invented(draft, evidence))
@@ -89,8 +92,8 @@ def _cite(turn: Turn, draft: Claim, sources: Sequence[Quote], checkers: "Checker
 
 def _without_citation_marks(text: str, evidence: Sequence[Passage]) -> str:
     """Citations come from the checks, never from the model. `x[7]`, and a mark that a note holds, are no citations."""
-    notes = present(evidence)
-    return _CITATION_MARK.sub(lambda mark: mark[0] if mark[0].strip() in notes else "", text).strip()
+    own = {mark.strip() for mark in _CITATION_MARK.findall(present(evidence))}
+    return _CITATION_MARK.sub(lambda mark: mark[0] if mark[0].strip() in own else "", text).strip()
 
 
 def _invented(draft: Claim, evidence: Sequence[Passage]) -> list[str]:
@@ -117,11 +120,19 @@ def _names_subject(quote: Quote, draft: Claim) -> bool:
 
 
 def _quoting(sources: Sequence[Quote]) -> Answer | None:
+    """The best few quotes that fit, each with the sentence after it if there is room."""
     shown: list[Quote] = []
-    for quote in (source.with_next_sentence() for source in sources):
-        fits = sum(len(each.text.split()) for each in [*shown, quote]) <= _SHOWN_WORDS
-        if not shown or (fits and len(shown) < _SHOWN_QUOTES and not any(map(quote.overlaps, shown))):
+
+    def fits(quote: Quote, beside: Sequence[Quote]) -> bool:
+        words = sum(len(each.text.split()) for each in [quote, *beside])
+        return words <= _SHOWN_WORDS and not any(map(quote.overlaps, beside))
+
+    for quote in sources:
+        if not shown or (len(shown) < _SHOWN_QUOTES and fits(quote, shown)):
             shown.append(quote)
+    for place, quote in enumerate(shown):
+        if fits(longer := quote.with_next_sentence(), shown[:place] + shown[place + 1 :]):
+            shown[place] = longer
     if not shown:
         return None
     text = "\n\n".join(["Your notes say:", *(f'"{quote.text}"' for quote in shown)])

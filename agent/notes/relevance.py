@@ -52,15 +52,14 @@ class Relevance:
 
     def _votes(self, quote: Quote, draft: Claim) -> Iterator[bool]:
         """Cheapest first, and cast only until two agree."""
-        whole = Quote.whole(quote.passage)
         is_drawn_from = draft.share_in(quote.in_context) >= _DRAWN_FROM
         yield is_drawn_from
         # What the question is about may be named only in the sentences around the model's source.
-        yield self._score(quote) > 0 or (is_drawn_from and self._score(whole) > 0)
+        yield self._score(quote) > 0 or (is_drawn_from and self._score(Quote.whole(quote.passage)) > 0)
         yield self._is_read(quote, _PLAUSIBLE)
-        vectors = self._embedder.embed_passages([quote.in_context, whole.in_context])
+        vectors = self._embedder.embed_passages([quote.in_context])
         asked = self._embedder.embed_queries([self._question])[0]
-        yield bool(self._embedder.relatedness(vectors, asked).max() >= _CLOSE_IN_MEANING)
+        yield bool(self._embedder.relatedness(vectors, asked)[0] >= _CLOSE_IN_MEANING)
 
     def _score(self, quote: Quote) -> float:
         if quote not in self._scores:

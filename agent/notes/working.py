@@ -47,7 +47,7 @@ def as_expression(working: str, given: Collection[Decimal]) -> str | None:
             for e, before in zip(endings, ["", *words], strict=False)
             if not re.search(r"[-+*/×÷^(]$", before)
         )
-        if expression := next((e for e in whole if e[0] not in "+*/×÷^" and value_of(e)), None):
+        if expression := next((e for e in whole if not re.match(r"[+*/×÷^]|- ", e) and value_of(e)), None):
             expression = NUMBER.sub(lambda number: worked_out.get(Decimal(number[0]), number[0]), expression)
             if len(expression) > _MAX_CHARS:
                 return None

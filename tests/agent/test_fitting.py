@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scripted import ScriptedModel, call, in_order
+from scripted import NO_MORE_TOOLS, ScriptedModel, call, in_order
 
 from surefoot.agent import Agent, Conversation
 from surefoot.agent.fitting import EARLIER_TURNS_CUT, Prompt, clip, fit
@@ -27,7 +27,7 @@ def test_forty_turns_and_a_huge_result_fit_a_small_window(smallest, filler, choo
         return call("read_log") if wants_log(request) else "A fairly long answer, as these go. " * 8
 
     def choose(request, options):
-        return "use read_log" if wants_log(request) else "without a tool"
+        return "use read_log" if wants_log(request) else NO_MORE_TOOLS
 
     count = smallest.count_tokens
     model = ScriptedModel(reply, choose if chooses else None, context_window=2048, count_tokens=count)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from scripted import Hang, ScriptedModel, call, in_order
+from scripted import NO_MORE_TOOLS, Hang, ScriptedModel, call, in_order
 
 from surefoot.agent import Agent, Conversation, Limits, limits
 from surefoot.core import CallContext, Cancelled, Draft, ToolMessage
@@ -42,7 +42,7 @@ def test_a_small_model_may_wait_on_a_job_too():
         return "running"
 
     model = ScriptedModel(
-        in_order(*[call("status")] * 4, "Not yet."), in_order(*["use status"] * 4, "without a")
+        in_order(*[call("status")] * 4, "Not yet."), in_order(*["use status"] * 4, NO_MORE_TOOLS)
     )
     answer = Agent(model, [status]).run("Wait for it")
     assert (answer.answer, len(answer.tool_calls)) == ("Not yet.", 4)

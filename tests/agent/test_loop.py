@@ -4,7 +4,7 @@ import json
 
 import pytest
 from pydantic import BaseModel, Field
-from scripted import ScriptedModel, call, in_order
+from scripted import NO_MORE_TOOLS, ScriptedModel, call, in_order
 
 from surefoot.agent import Agent, Aids, Conversation
 from surefoot.core import Answer, Checked, Draft, Finished, Reply, SurefootError, ToolMessage
@@ -41,7 +41,7 @@ def test_a_run_is_one_stream_of_events_that_ends_with_the_answer():
 
 
 def test_a_small_model_chooses_first_and_is_then_held_to_that_tool():
-    model = ScriptedModel(in_order(PRODUCT, RIGHT), in_order("use calculate", "without a tool"))
+    model = ScriptedModel(in_order(PRODUCT, RIGHT), in_order("use calculate", NO_MORE_TOOLS))
     assert Agent(model, [search, calculate]).run(QUESTION).answer == RIGHT
     _, calling, _, replying = model.requests
     assert (calling.tools, calling.tool_choice, replying.tools) == ([calculate.spec], "required", ())
@@ -203,7 +203,7 @@ def test_extract_repairs_until_the_result_is_valid():
 
 def test_extract_takes_its_figures_from_the_tools():
     def extract(written):
-        model = ScriptedModel(in_order(PRODUCT, written), in_order("use calculate", "without a tool"))
+        model = ScriptedModel(in_order(PRODUCT, written), in_order("use calculate", NO_MORE_TOOLS))
         return Agent(model, [calculate]).extract(QUESTION, Totals)
 
     assert extract('{"values":[1411381,293,293]}').values == [1411381, 293, 293]

@@ -24,6 +24,7 @@ from .state import writing_to
 __all__ = ["Assistant", "build_agent", "open_code_runner", "open_model", "open_notes"]
 
 _POLL_SECONDS = 0.1
+_HELPER_MODEL_BYTES = 1.5e9  # the embedder and the three checkers
 
 
 def open_code_runner(settings: Settings) -> CodeRunner:
@@ -40,6 +41,7 @@ def open_model(settings: Settings, context: CallContext) -> Model:
         device=settings.device,
         precision=settings.precision,
         context_window=settings.context_window,
+        reserve_bytes=_HELPER_MODEL_BYTES,
         context=context,
     )
 

@@ -11,10 +11,11 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr, ValidationError
 
 from ..core import SurefootError
+from ..core.storage import default_home
 from ..models.names import DEFAULT_CONTEXT_WINDOW, DEFAULT_MODEL, Device, Precision
 from ..retrieval import DEFAULT_EMBEDDER
 from .folders import SAMPLE_NOTES, saved_folders
-from .state import SETTINGS_FILE, absolute, default_home
+from .state import SETTINGS_FILE, absolute
 
 _PREFIX = "SUREFOOT_"
 _SEPARATORS = {"notes": os.pathsep, "allow_tools": ",", "without": ","}

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock
-from platformdirs import user_data_path
 from pydantic import BaseModel
 
 from ..core import SurefootError
@@ -18,10 +17,6 @@ Stored = TypeVar("Stored", bound=BaseModel)
 
 SETTINGS_FILE = "settings.toml"
 _ID = re.compile(r"[0-9a-f]{12}")
-
-
-def default_home() -> Path:
-    return absolute(os.environ.get("SUREFOOT_HOME") or user_data_path("surefoot"))
 
 
 def absolute(path: str | Path) -> Path:

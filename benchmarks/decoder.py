@@ -59,7 +59,7 @@ def speeds(backend: Backend, prompt: list[int]) -> tuple[float, float]:
 
 def measure(name: str, precision: Precision, tokens: list[int]) -> Figures:
     start = time.perf_counter()
-    backend = load_local(name, "cpu", precision, WINDOW_TOKENS, CallContext()).backend
+    backend = load_local(name, "cpu", precision, WINDOW_TOKENS, 0, CallContext()).backend
     load_seconds = time.perf_counter() - start
     # Perplexity comes first, so that the timed passes find the weights in memory.
     return Figures(load_seconds, perplexity(backend, tokens), *speeds(backend, tokens[:PROMPT_TOKENS]))

@@ -1,9 +1,15 @@
-"""Writing state files: private to the user, and whole or not at all."""
+"""The state folder, and writing its files: private to the user, and whole or not at all."""
 
 import os
 import uuid
 from pathlib import Path
 from typing import IO
+
+from platformdirs import user_data_path
+
+
+def default_home() -> Path:
+    return Path(os.environ.get("SUREFOOT_HOME") or user_data_path("surefoot")).expanduser().resolve()
 
 
 def open_private(file: Path, mode: str) -> IO[str]:

@@ -14,11 +14,13 @@ def load_model(
     device: Device = "auto",
     precision: Precision = "auto",
     context_window: int = DEFAULT_CONTEXT_WINDOW,
+    reserve_bytes: float = 0,
     context: CallContext | None = None,
 ) -> Model:
     """Load a Hub id or a folder on the built-in decoder, or `hf:ID` on transformers.
 
     With `base_url`, `name` is a model on that OpenAI-compatible server, and nothing is loaded here.
+    The memory check counts `reserve_bytes` too, for what the caller will load afterwards.
     """
     if context_window < 1:
         raise SurefootError(f"The context window must be a positive number of tokens, not {context_window}.")
@@ -28,4 +30,4 @@ def load_model(
         return RemoteModel(name, base_url, api_key, context_window)
     from .loading import load_local
 
-    return load_local(name, device, precision, context_window, context or CallContext())
+    return load_local(name, device, precision, context_window, reserve_bytes, context or CallContext())

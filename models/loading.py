@@ -22,15 +22,21 @@ _TYPICAL_CACHE_TOKENS = 2048
 
 
 def load_local(
-    name: str, device: str, precision: Precision, context_window: int, context: CallContext
+    name: str,
+    device: str,
+    precision: Precision,
+    context_window: int,
+    reserve_bytes: float,
+    context: CallContext,
 ) -> LocalModel:
     source = name.removeprefix("hf:")
     is_own = source == name
     placement = choose_placement(device, precision, allow_int8=is_own)
     check, load = (_check_own, _load_own) if is_own else (_check_transformers, _load_transformers)
+    reserve = 0 if placement.device == "cuda" else reserve_bytes  # it is main memory
     folder = source
     try:
-        folder = fetch_model(source, context, partial(check, source, placement))
+        folder = fetch_model(source, context, partial(check, source, placement, reserve))
         tokenizer = _load_tokenizer(folder)  # first, since it fails sooner than the weights load
         end_tokens = _end_tokens(folder, tokenizer)
         backend, max_positions = load(folder, placement, context)
@@ -49,16 +55,18 @@ def _repair(name: str, folder: Path | str) -> str:
     return f"they are in {folder}" if is_folder else f'hf download {name} --include "model*" --force-download'
 
 
-def _check_own(name: str, placement: Placement, folder: Path, _weight_bytes: int) -> None:
+def _check_own(name: str, placement: Placement, reserve: float, folder: Path, _weight_bytes: int) -> None:
     config = DecoderConfig.from_hub(_read(folder / "config.json"), name)
     token_bytes = 2 * config.layers * config.kv_heads * config.head_width * placement.dtype.itemsize
-    require_memory(name, placement, config.parameter_count, token_bytes * _TYPICAL_CACHE_TOKENS)
+    require_memory(name, placement, config.parameter_count, token_bytes * _TYPICAL_CACHE_TOKENS + reserve)
 
 
-def _check_transformers(name: str, placement: Placement, folder: Path, weight_bytes: int) -> None:
+def _check_transformers(
+    name: str, placement: Placement, reserve: float, folder: Path, weight_bytes: int
+) -> None:
     config = _read(folder / "config.json")
     stored_bytes = 2 if "16" in str(config.get("dtype") or config.get("torch_dtype")) else 4
-    require_memory(name, placement, weight_bytes / stored_bytes)
+    require_memory(name, placement, weight_bytes / stored_bytes, reserve)
 
 
 def _load_own(folder: Path, placement: Placement, context: CallContext) -> tuple[Backend, int]:

@@ -73,8 +73,8 @@ def free_memory(device: str) -> int:
     return free
 
 
-def require_memory(name: str, placement: Placement, weight_count: float, cache_bytes: float = 0) -> None:
-    needed = weight_count * placement.bytes_per_weight + cache_bytes + _WORKING_BYTES
+def require_memory(name: str, placement: Placement, weight_count: float, other_bytes: float) -> None:
+    needed = weight_count * placement.bytes_per_weight + other_bytes + _WORKING_BYTES
     if (free := free_memory(placement.device)) >= needed:
         return
     advice = ["Close other programs"]

@@ -6,15 +6,12 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from ..core import SurefootError
+from ..core.storage import default_home
 
 
 def token_file(home: Path | None = None) -> Path:
-    return (
-        home or Path(os.environ.get("SUREFOOT_HOME") or user_data_path("surefoot"))
-    ).expanduser() / "mcp-token"
+    return (home or default_home()).expanduser() / "mcp-token"
 
 
 def stored_token(path: Path) -> str:

@@ -40,6 +40,11 @@ class Claim:
     def share_in(self, text: str) -> float:
         return len(self.news & content_words(text)) / max(1, len(self.news))
 
+    def follows_from(self, quote: Quote, checkers: "Checkers", bar: float = _ENTAILED) -> bool:
+        # The sentences around a quote often say what its "it" is.
+        premises = dict.fromkeys([quote.in_context, Quote.whole(quote.passage).in_context])
+        return any(checkers.entails(in_digits(premise), in_digits(self.text)) >= bar for premise in premises)
+
     def likely_sources(self, passages: Sequence[Passage], count: int = 1) -> list[Quote]:
         """Short quotes that share most with the claim. Each is picked for what the earlier ones left uncovered."""
         weights = dict.fromkeys(content_words(self.question), 0.5) | dict.fromkeys(self.news, 1.0)
@@ -80,10 +85,8 @@ def is_borne_out(
             return False
     if not turn.aids.support:
         return True
-    # The sentences around a quote often say what its "it" is.
-    premises = dict.fromkeys([quote.in_context, Quote.whole(quote.passage).in_context])
-    entailed = claim.share_in(quote.in_context) >= _WORDS_FROM_EVIDENCE and any(
-        checkers.entails(in_digits(premise), in_digits(claim.text)) >= bar for premise in premises
+    entailed = claim.share_in(quote.in_context) >= _WORDS_FROM_EVIDENCE and claim.follows_from(
+        quote, checkers, bar
     )
     yield Checked("support", entailed, "" if entailed else "the draft does not follow from the quote")
     return entailed

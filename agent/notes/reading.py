@@ -14,7 +14,7 @@ from ..figures import unsupported_figures
 from ..fitting import Prompt
 from ..turn import Steps, Turn
 from .claims import Claim, is_borne_out, labels, split_claims
-from .evidence import Quote, as_question, batches, not_in_notes, present
+from .evidence import Quote, as_question, batches, content_words, not_in_notes, present
 from .names import unsupported_names
 from .relevance import Relevance
 
@@ -72,6 +72,7 @@ def _judge(
         yield Checked("relevance", bool(sources), "" if sources else "no passage answers the question")
         if not sources:
             return None
+        sources[1:1] = _rest_of_answer(sources[0], draft)
         if relevance.disputes(sources[0], draft):
             yield Checked("relevance", False, "the passage gives another answer")
             return _quoting(sources)
@@ -102,6 +103,13 @@ def _invented(draft: Claim, evidence: Sequence[Passage]) -> list[str]:
     # A name among words that mostly do come from the notes is an aside, and only keeps the draft from being shown.
     is_aside = draft.share_in(" ".join(sources)) >= 0.5
     return figures + ([] if is_aside else unsupported_names(draft.text, [draft.question, *sources]))
+
+
+def _rest_of_answer(quote: Quote, draft: Claim) -> list[Quote]:
+    """An answer often runs over several sentences of a passage, and only one of them names the subject."""
+    rest = Claim(draft.text, f"{draft.question} {quote.text}")
+    others = [other for other in rest.likely_sources([quote.passage], 3) if not other.overlaps(quote)]
+    return [other for other in others if len(rest.news & content_words(other.text)) >= 2][:1]
 
 
 def _misses_figures(sources: Sequence[Quote], draft: Claim) -> bool:

@@ -48,7 +48,7 @@ class Relevance:
         return margin >= _CONFIDENT and not content_words(found) & draft.news
 
     def is_promising(self, passages: Sequence[Passage]) -> bool:
-        return any(self._reading(passage)[1] >= _PLAUSIBLE for passage in passages)
+        return any(self._reading(passage)[1] >= _CONFIDENT for passage in passages)
 
     def _votes(self, quote: Quote, draft: Claim) -> Iterator[bool]:
         """Cheapest first, and cast only until two agree."""
@@ -56,7 +56,11 @@ class Relevance:
         yield is_drawn_from
         # What the question is about may be named only in the sentences around the model's source.
         yield self._score(quote) > 0 or (is_drawn_from and self._score(Quote.whole(quote.passage)) > 0)
-        yield self._is_read(quote, _PLAUSIBLE)
+        yield self._is_read(quote, _PLAUSIBLE) or (
+            is_drawn_from
+            and self._reading(quote.passage)[1] >= _PLAUSIBLE
+            and draft.follows_from(quote, self._checkers)
+        )
         vectors = self._embedder.embed_passages([quote.in_context])
         asked = self._embedder.embed_queries([self._question])[0]
         yield bool(self._embedder.relatedness(vectors, asked)[0] >= _CLOSE_IN_MEANING)

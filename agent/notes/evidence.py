@@ -16,6 +16,7 @@ from ..turn import Steps, Turn
 
 _HESITATION = re.compile(r"\b(?:[Uu]h|[Uu]m|[Ee]rm), ")
 _WORD = re.compile(r"[^\W_]+(?:\.\d+)?")
+_NOT_FOUND = "I could not find that in your notes. You can ask me to answer from general knowledge."
 _QUOTE_WORDS = 70
 _SEARCHED_PASSAGES, _NEAREST_PASSAGES = 10, 3
 
@@ -73,7 +74,7 @@ def search(turn: Turn, query: str) -> Steps[list[Passage]]:
 
 def not_in_notes(passages: Sequence[Passage]) -> Answer:
     nearest = list(passages[:_NEAREST_PASSAGES])
-    return Answer(status="not_in_notes", answer="I could not find that in your notes.", nearest=nearest)
+    return Answer(status="not_in_notes", answer=_NOT_FOUND, nearest=nearest)
 
 
 def sentences(passages: Iterable[Passage]) -> list[Quote]:

@@ -119,7 +119,10 @@ def _material(turn: Turn, index: NotesIndex, count: int) -> Steps[tuple[list[Pas
     words = content_words(subject) - _EVERYTHING
     named = [path for path in index.documents(turn.context) if words <= content_words(_short_name(path))]
     if named:
-        spread = [passage for path in _evenly(named, count) for passage in index.passages(path, turn.context)]
+        paths = _evenly(named, count)
+        # `forget` finds the records that quote a note by its path.
+        yield from (Checked("subject", True, path) for path in paths)
+        spread = [passage for path in paths for passage in index.passages(path, turn.context)]
         return _representatives(spread, count, index.embedder), []
     found = yield from search(turn, subject)
     # A heading may cover several topics, so passages that name the subject themselves are preferred.

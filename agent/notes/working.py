@@ -12,8 +12,11 @@ from ...tools.calculator import calculate
 
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 _THOUSANDS_OR_CURRENCY = re.compile(r"(?<=\d),(?=\d{3}\b)|[$€£]")
-_STEP = re.compile(r"([^=≈\n]+)[=≈] *(?=-?(\d+(?:\.\d+)?)(?![\d.]* *[-+*/×÷^]))")
+_STEP = re.compile(r"([^=≈\n]+)[=≈] *(?=(-?\d+(?:\.\d+)?)(?![\d.]* *[-+*/×÷^]))")
 _LONE_NUMBER = re.compile(r"-?[\d.,]*\s?[%?]?")
+_SYMBOLS_ONLY = re.compile(
+    r"(?:what(?:'?s| is) )?([\d\s.,()]+(?:[-+*/^×÷]+[\d\s.,()]+)+)[=?]?", re.IGNORECASE
+)
 _MAX_CHARS = 2000
 
 
@@ -28,7 +31,8 @@ def value_of(text: str) -> str | None:
 def as_typed(message: str) -> str | None:
     """A message that is itself a calculation, without its "what is"."""
     if (value := value_of(message)) is None:
-        return None
+        symbols = _SYMBOLS_ONLY.fullmatch(message)  # such as 1/0: the calculator's own refusal says it best
+        return symbols[1].strip() if symbols else None
     words = message.rstrip("?= ").split()
     rest = (" ".join(words[start:]) for start in (2, 1) if not NUMBER.search(" ".join(words[:start])))
     return next((text for text in rest if value_of(text) == value), " ".join(words))
@@ -51,6 +55,7 @@ def as_expression(working: str, given: Collection[Decimal]) -> str | None:
             expression = NUMBER.sub(lambda number: worked_out.get(Decimal(number[0]), number[0]), expression)
             if len(expression) > _MAX_CHARS:
                 return None
-            if Decimal(result) not in given:
-                worked_out[Decimal(result)] = f"({expression})"
+            # A later step writes a negative result's sign itself.
+            if (size := abs(Decimal(result))) not in given:
+                worked_out[size] = f"(-({expression}))" if result.startswith("-") else f"({expression})"
     return expression

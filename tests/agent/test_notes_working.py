@@ -15,6 +15,7 @@ from surefoot.agent.notes.working import as_expression, as_typed, value_of
         ("The cost is $1,200 * 3 = $3,500.", "1200 * 3"),
         ("Sum: 4 + 5 = 9, so the mean is 9 / 2 = 4.5", "(4 + 5) / 2"),
         ("The total = 6 * 7 = 41", "6 * 7"),
+        ("The change is 5 - 8 = -3.\nTwice that is -3 * 2 = -6.", "-(-(5 - 8)) * 2"),
         ("The answer is 12.", None),
         ("That is 5 boxes * 3 + 2 = 17", None),
         ("That is 5 boxes - 3 + 2 = 4", None),
@@ -46,6 +47,7 @@ def test_the_models_own_sums_never_reach_the_result(steps):
     [
         ("what is 2^10?", "2^10"),
         ("square root of 81", "square root of 81"),
+        ("what is 1/0?", "1/0"),
         ("42", None),
         ("what is 3D?", None),
     ],

@@ -56,8 +56,9 @@ def _examples(tools: Sequence[ToolSpec]) -> list[tuple[str, str]]:
     """Requests for no tool, for each one, and for two."""
     pairs = [(tools[-1], tools[0])] if len(tools) > 1 else []
     both = [(f"{summary(a)} {summary(b)}", _plan([a.name, b.name])) for a, b in pairs]
-    none = [(request, _plan([])) for request in ("Hello there!", "Why is the sky blue?", "Nice, thank you.")]
-    return [none[0], *tool_examples(tools), none[1], *both, none[2]]
+    # As many examples without a tool as with one would tip a small model towards never calling.
+    none = [(request, _plan([])) for request in ("Hello, and thank you!", "Why is the sky blue?")]
+    return [none[0], *tool_examples(tools), *([none[1], *both] if both else [])]
 
 
 def in_plain_words(messages: Sequence[Message]) -> list[Message]:

@@ -109,6 +109,6 @@ def _highlighted(code: str, language: str) -> Text:
 
     code = defuse(code)
     coloured = Syntax("", language, theme="ansi_dark").highlight(code)
-    return (
-        Text(code, spans=coloured.spans) if coloured.plain.rstrip("\n") == code.rstrip("\n") else Text(code)
-    )
+    # The highlighter adds a line end, and a span that reaches past the text would break wrapping.
+    spans = coloured[: len(code)].spans
+    return Text(code, spans=spans) if coloured.plain.rstrip("\n") == code.rstrip("\n") else Text(code)

@@ -2,11 +2,14 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from .options import BaseUrl, EmbedderName, Json, ModelName, Notes, Without
 
+eval_app = Typer(help="Measure the assistant on questions with known answers.", rich_markup_mode=None)
 
+
+@eval_app.command("run")
 def run_eval(
     suite: Annotated[str, Argument(metavar="SUITE", help="One of those in `surefoot eval list`.")],
     data: Annotated[str | None, Option(metavar="PATH", help="The suite's questions.")] = None,
@@ -48,6 +51,7 @@ def run_eval(
     screen.unbroken(line(f"Log: {result.log}"))
 
 
+@eval_app.command("list")
 def list_suites(as_json: Json = False) -> None:
     """List the suites."""
     from ..app.evaluating import SUITES

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from . import asking, doctor, evals, notes, records, serve
+from . import asking, contamination, delegate, doctor, evals, generate, jobs, notes, records, serve, train
 
 app = typer.Typer(
     add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
@@ -39,16 +39,18 @@ for command in (
     notes.search,
     serve.serve,
     serve.mcp_config,
+    train.train,
+    generate.generate,
+    delegate.delegate,
+    contamination.contamination,
     records.logs,
     records.forget,
     doctor.doctor,
 ):
     app.command()(command)
 
-eval_app = typer.Typer(help="Measure the assistant on questions with known answers.", rich_markup_mode=None)
-eval_app.command("run")(evals.run_eval)
-eval_app.command("list")(evals.list_suites)
-app.add_typer(eval_app, name="eval")
+app.add_typer(jobs.jobs_app, name="jobs")
+app.add_typer(evals.eval_app, name="eval")
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -1,0 +1,2 @@
+def delegate() -> None:
+    """Not written yet."""

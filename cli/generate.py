@@ -1,0 +1,2 @@
+def generate() -> None:
+    """Not written yet."""

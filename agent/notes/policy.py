@@ -38,7 +38,7 @@ class NotesPolicy:
         self.tools: list[Toolset] = [notes_tools(index), calculate, *([code] if code else [])]
         self._own = {spec.name for spec in Toolbox(*self.tools).list_tools()}
         self._index, self._code = index, code
-        self._intents = IntentClassifier(index.embedder)
+        self._intents = IntentClassifier(index.embedder, index.store / "intents.json")
         self._loop = ToolLoop(shortlist=Shortlist(index.embedder))
 
     def prepare(self, context: CallContext) -> None:

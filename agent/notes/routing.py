@@ -47,7 +47,7 @@ def route(
 
     The language model and the classifier that gave `prior` err on different messages, so their odds are multiplied.
     """
-    # These follow the fixed examples, which therefore stay cached.
+    # These vary and may hold the user's words, so they are no part of the fixed examples, which are cached.
     examples = [(f"what is the largest value in {name}?", Route.CODE.value) for name in attachments[-2:]]
     examples += tool_examples(tools)
     extra: dict[str, Route | ToolSpec] = {will_use(spec): spec for spec in tools}
@@ -55,7 +55,8 @@ def route(
         extra[Route.REVEAL.value] = Route.REVEAL
         examples += [(attempt, Route.REVEAL.value) for attempt in _QUIZ_ATTEMPTS]
         examples.append(("Quiz me.", turn.history[-1].answer.answer))
-    prompt = Prompt([*_FIXED, *worked(examples)], [UserMessage(clip(turn.standalone, _ROUTED_CHARS))])
+    message = UserMessage(clip(turn.standalone, _ROUTED_CHARS))
+    prompt = Prompt(_FIXED, [message], [worked([example]) for example in examples])
     scored = (yield from turn.choose("route", prompt, [*(own.value for own in prior), *extra])).probabilities
     # The classifier knows nothing of other tools, a quiz under way or attached files.
     if sum(scored[option] for option in extra) >= 0.5:

@@ -2,11 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 from ..core import SurefootError
 
 FAMILIES = ("llama", "qwen2", "qwen3")
+OWN_FAMILY = "surefoot"
+"""A model trained here with a block that transformers does not have."""
+
+Positions = Literal["rotary", "sinusoidal", "learned"]
+Activation = Literal["swiglu", "gelu", "relu", "sigmoid"]
+Norm = Literal["rms", "layer", "none"]
+
+_OWN_CHOICES = {"positions": Positions, "activation": Activation, "norm": Norm}
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,19 @@ class DecoderConfig:
     mlp_bias: bool = False
     qk_norm: bool = False
     tied_head: bool = True
+    positions: Positions = "rotary"
+    activation: Activation = "swiglu"
+    norm: Norm = "rms"
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether it has the block that Hub models have."""
+        return (self.positions, self.activation, self.norm) == ("rotary", "swiglu", "rms")
+
+    @property
+    def up_width(self) -> int:
+        """SwiGLU computes a gate beside each hidden unit."""
+        return self.mlp_width * (2 if self.activation == "swiglu" else 1)
 
     @property
     def qkv_width(self) -> int:
@@ -44,8 +65,32 @@ class DecoderConfig:
 
     @property
     def parameter_count(self) -> int:
-        block = self.width * (self.qkv_width + self.heads * self.head_width + 3 * self.mlp_width)
-        return self.layers * block + self.vocab_size * self.width * (1 if self.tied_head else 2)
+        """Without the biases of linear layers."""
+        block = self.width * (self.qkv_width + self.heads * self.head_width + self.up_width + self.mlp_width)
+        rows = self.vocab_size * (1 if self.tied_head else 2)
+        rows += self.max_positions if self.positions == "learned" else 0
+        normed = 2 * self.layers * (self.width + self.qk_norm * self.head_width) + self.width
+        return self.layers * block + rows * self.width + normed * {"rms": 1, "layer": 2, "none": 0}[self.norm]
+
+    def to_hub(self) -> dict[str, Any]:
+        """The `config.json` of a model trained here, which has no biases. A standard one is a Llama or a Qwen3."""
+        family = "Qwen3" if self.qk_norm else "Llama"
+        standard = {"model_type": family.lower(), "architectures": [f"{family}ForCausalLM"]}
+        own = {"model_type": OWN_FAMILY} | {key: getattr(self, key) for key in (*_OWN_CHOICES, "qk_norm")}
+        return (standard if self.is_standard else own) | {
+            "vocab_size": self.vocab_size,
+            "hidden_size": self.width,
+            "num_hidden_layers": self.layers,
+            "num_attention_heads": self.heads,
+            "num_key_value_heads": self.kv_heads,
+            "head_dim": self.head_width,
+            "intermediate_size": self.mlp_width,
+            "max_position_embeddings": self.max_positions,
+            "rms_norm_eps": self.norm_eps,
+            "rope_parameters": {"rope_type": "default", "rope_theta": self.rope_theta},
+            "tie_word_embeddings": self.tied_head,
+            "dtype": "float32",
+        }
 
     @staticmethod
     def from_hub(hub: Mapping[str, Any], name: str) -> "DecoderConfig":
@@ -74,15 +119,16 @@ class DecoderConfig:
             qkv_bias=family == "qwen2" or attention_bias,
             output_bias=attention_bias,
             mlp_bias=family == "llama" and hub.get("mlp_bias", False),
-            qk_norm=family == "qwen3",
+            qk_norm=hub["qk_norm"] if family == OWN_FAMILY else family == "qwen3",
             tied_head=hub.get("tie_word_embeddings", False),
+            **{key: hub[key] for key in _OWN_CHOICES if family == OWN_FAMILY},
         )
 
 
 def _unsupported_feature(hub: Mapping[str, Any], rope: Mapping[str, Any], rope_type: str) -> str | None:
     rotary_share = rope.get("partial_rotary_factor", hub.get("partial_rotary_factor", 1))
     refused = {
-        f"model_type {hub.get('model_type')!r}": hub.get("model_type") not in FAMILIES,
+        f"model_type {hub.get('model_type')!r}": hub.get("model_type") not in (*FAMILIES, OWN_FAMILY),
         f"hidden_act {hub.get('hidden_act')!r}": hub.get("hidden_act", "silu") not in ("silu", "swish"),
         f"rope_type {rope_type!r}": rope_type not in ("default", "llama3"),
         "partial_rotary_factor": rotary_share != 1,
@@ -90,4 +136,8 @@ def _unsupported_feature(hub: Mapping[str, Any], rope: Mapping[str, Any], rope_t
         "layer_types other than full_attention": set(hub.get("layer_types") or []) - {"full_attention"},
         "quantization_config": hub.get("quantization_config"),
     }
+    if hub.get("model_type") == OWN_FAMILY:
+        refused |= {
+            f"{key} {hub[key]!r}": hub[key] not in get_args(kind) for key, kind in _OWN_CHOICES.items()
+        }
     return next((feature for feature, present in refused.items() if present), None)

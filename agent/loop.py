@@ -20,7 +20,8 @@ from ..core import (
     UserMessage,
 )
 from ..tools.function import describe_invalid
-from .deciding import choose_tool, in_plain_words
+from .calling import CALL_TOKENS, next_calls
+from .deciding import in_plain_words
 from .fitting import Prompt
 from .limits import identity
 from .salvage import looks_like_call, salvage_calls
@@ -30,7 +31,6 @@ from .verifying import denied_tools, failure_note, invented, report_denial, repo
 
 DEFAULT_INSTRUCTIONS = "You are a helpful assistant. Be brief, and take every figure from the tools' results."
 _OFFERED_TOOLS = 5
-_CALL_TOKENS = 800
 _FENCE = re.compile(r"^\s*```\w*|```\s*$")
 _BROKEN_CALL = "That tool call was not complete, valid JSON. Write it again, or reply in plain words."
 _UNUSABLE = "The model gave no usable reply."
@@ -98,19 +98,17 @@ class ToolLoop:
         prompt = Prompt([SystemMessage(self._instructions(turn))], turn.messages, history)
         draft = turn.shape is None and not denied_tools(turn.results)
         answer = Request(
-            schema=turn.shape.model_json_schema() if turn.shape else None, max_tokens=_CALL_TOKENS
+            schema=turn.shape.model_json_schema() if turn.shape else None, max_tokens=CALL_TOKENS
         )
         if chosen is None and tools and not _asks_first(turn):
-            request = Request(tools=tools, max_tokens=_CALL_TOKENS)
+            request = Request(tools=tools, max_tokens=CALL_TOKENS)
             reply = yield from turn.generate("loop", prompt, request, draft)
             if turn.shape is None or reply.calls or salvage_calls(reply.text, tools):
                 return reply
-        elif tools and (chosen := chosen or (yield from choose_tool(turn, tools))):
-            request = Request(tools=[chosen], tool_choice="required", max_tokens=_CALL_TOKENS)
-            reply = yield from turn.generate("call", prompt, request)
+        elif tools and (reply := (yield from next_calls(turn, prompt, tools, chosen))):
             if not _repeats_last_call(turn, reply.calls):
                 return reply
-            yield Checked("repeat", False, f"{chosen.name} has just given that result")
+            yield Checked("repeat", False, f"{reply.calls[0].name} has just given that result")
         if _asks_first(turn):
             prompt = Prompt(
                 prompt.fixed, in_plain_words(turn.messages), [in_plain_words(each) for each in history]

@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..agent import Agent, NotesPolicy
+from ..agent import Agent, NotesPolicy, ToolLoop
+from ..agent.shortlist import Shortlist
 from ..core import CallContext, SurefootError
+from ..evals.metrics import EvalResult
 from ..evals.notes_qa import FOLLOW_UPS, NOTES_QA
 from ..evals.retrieval import RETRIEVAL
-from ..evals.runner import EvalResult, run_suite
+from ..evals.runner import Screen, run_suite
+from ..evals.spec import SUITE_OPTIONS, EvalSpec
 from ..evals.suite import Setup, Suite
-from ..retrieval import NotesIndex
+from ..retrieval import Embedder, NotesIndex
 from ..tools.code import CodeRunner
 from .assemble import build_agent, open_model
 from .scope import INDEX_FOLDER, check_notes, refresh_notes
@@ -27,41 +30,64 @@ SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL]
 _NOT_PROVENANCE = {"home", "notes", "api_key", "base_url", "mcp_config", "allow_tools", "record_days"}
 
 
-def evaluate(
-    settings: Settings,
-    name: str,
-    data: str | Path | None,
-    limit: int | None,
-    fresh: bool,
-    context: CallContext,
-) -> EvalResult:
-    """The agent under test gets no external tools, and an index that holds nothing but its own notes."""
-    suite = _suite(name)
-    if not data:
-        raise SurefootError(f"The suite {name} needs --data.")
-    data, logs = absolute(data), settings.home / "evals"
-    scratch = (
-        logs / "scratch" / f"{name}-{hashlib.sha256(ascii([data, settings.notes]).encode()).hexdigest()[:12]}"
-    )
-    with writing_to(settings.home):
-        for folder in (logs, scratch.parent, scratch):
-            folder.mkdir(mode=0o700, exist_ok=True)
-    model = cache(lambda: open_model(settings, context))
+def evaluate(settings: Settings, spec: EvalSpec, context: CallContext) -> EvalResult:
+    """The spec's model and seed replace those of the settings."""
+    suite = _suite(spec.suite)
+    settings = settings.model_copy(update={"model": spec.model or settings.model, "seed": spec.seed})
     with ExitStack() as opened:
+        setup = _setup(settings, suite, spec, opened, context)
+        screen = _screen(settings, context) if spec.check_training else None
+        described, logs = _provenance(settings), settings.home / "evals"
+        return run_suite(
+            suite, setup, described, logs, spec.limit, spec.fresh, parallel=spec.parallel, screen=screen
+        )
 
-        def open_notes(roots: Sequence[Path]) -> NotesIndex:
-            check_notes(roots)
-            return opened.enter_context(closing(NotesIndex(roots, scratch / INDEX_FOLDER, settings.embedder)))
 
-        def open_agent(index: NotesIndex) -> Agent:
-            policy = NotesPolicy(index, CodeRunner(scratch / "files"))
-            agent = build_agent(settings, model(), policy)
-            policy.prepare(context)
-            refresh_notes(index, context)
-            return agent
+def _setup(
+    settings: Settings, suite: Suite, spec: EvalSpec, opened: ExitStack, context: CallContext
+) -> Setup:
+    """The agent under test gets no external tools, and an index that holds nothing but its own notes."""
+    data, options = absolute(spec.data) if spec.data else None, _options(suite, spec)
+    scratch = _scratch(settings, suite, data)
+    model = cache(lambda: open_model(settings, context))
+    base_agent = cache(
+        lambda: build_agent(settings, model(), ToolLoop(shortlist=Shortlist(Embedder(settings.embedder))))
+    )
 
-        setup = Setup(data, settings.notes, scratch, open_notes, open_agent, context)
-        return run_suite(suite, setup, _provenance(settings), logs, limit, fresh)
+    def open_notes(roots: Sequence[Path]) -> NotesIndex:
+        check_notes(roots)
+        return opened.enter_context(closing(NotesIndex(roots, scratch / INDEX_FOLDER, settings.embedder)))
+
+    def open_agent(index: NotesIndex) -> Agent:
+        policy = NotesPolicy(index, CodeRunner(scratch / "files"))
+        agent = build_agent(settings, model(), policy)
+        policy.prepare(context)
+        refresh_notes(index, context)
+        return agent
+
+    return Setup(
+        data, settings.notes, scratch, open_notes, open_agent, context, base_agent=base_agent, options=options
+    )
+
+
+def _options(suite: Suite, spec: EvalSpec) -> dict[str, Any]:
+    for name in SUITE_OPTIONS:
+        if getattr(spec, name) is not None and name not in suite.options:
+            raise SurefootError(f"The suite {suite.name} does not take --{name}.")
+    return {name: getattr(spec, name) for name in suite.options}
+
+
+def _scratch(settings: Settings, suite: Suite, data: Path | None) -> Path:
+    key = hashlib.sha256(ascii([data, settings.notes]).encode()).hexdigest()[:12]
+    scratch = settings.home / "evals" / "scratch" / f"{suite.name}-{key}"
+    with writing_to(settings.home):
+        for folder in (scratch.parent.parent, scratch.parent, scratch):
+            folder.mkdir(mode=0o700, exist_ok=True)
+    return scratch
+
+
+def _screen(settings: Settings, context: CallContext) -> Screen:
+    return lambda texts: None
 
 
 def _suite(name: str) -> Suite:

@@ -27,13 +27,16 @@ def run_eval(
     """Run a suite, and report each metric with its 95% interval."""
     from ..app.evaluating import evaluate
     from ..app.settings import load_settings
+    from ..evals.spec import EvalSpec
     from .activity import Activity
     from .screen import print_json, stderr, stdout
     from .text import counted, line
 
     settings = load_settings(notes=notes, without=without, model=model, base_url=base_url, embedder=embedder)
     with Activity(stderr()) as activity:
-        result = evaluate(settings, suite, data, limit, fresh, activity.context)
+        result = evaluate(
+            settings, EvalSpec(suite=suite, data=data, limit=limit, fresh=fresh), activity.context
+        )
     if as_json:
         print_json(result)
         return

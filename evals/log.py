@@ -1,14 +1,17 @@
 """An eval's log: one line of provenance, then one line for each finished sample."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
 from ..core import SurefootError
-from ..core.storage import open_private
-from .suite import Output, Sample
+from ..core.storage import open_private, write_atomically
+from .suite import SampleRecord
+
+UNFINISHED = ".unfinished.jsonl"
 
 
 class Provenance(BaseModel, frozen=True):
@@ -18,40 +21,59 @@ class Provenance(BaseModel, frozen=True):
     data_hash: str
     """Covers the data and the notes."""
     settings: dict[str, Any]
+    options: dict[str, Any] = {}
+    flagged: dict[str, str] | None = None
+    """The verdict on each sample that was found in the model's training data. None if that was not searched."""
+
+
+@dataclass(frozen=True)
+class Log:
+    path: Path
+    provenance: Provenance
+    records: list[SampleRecord]
+
+    @property
+    def is_finished(self) -> bool:
+        return not self.path.name.endswith(UNFINISHED)
+
+    def write(self) -> None:
+        write_atomically(self.path, "".join(map(_as_line, [self.provenance, *self.records])))
+
+    def append(self, record: SampleRecord) -> None:
+        with open_private(self.path, "a") as file:
+            file.write(_as_line(record))
+        self.records.append(record)
 
 
 class _Versioned(BaseModel):
     format: int
 
 
-class SampleRecord(BaseModel, frozen=True):
-    sample: Sample
-    output: Output | None
-    error: str | None = None
-    scores: dict[str, float]
-    seconds: float
+def read_log(path: Path) -> Log:
+    try:
+        # What follows the last line break is a line that an interruption cut off.
+        first, *lines = path.read_bytes().split(b"\n")[:-1] or [b""]
+        if (found := _Versioned.model_validate_json(first).format) > 1:
+            raise SurefootError(f"{path} has format {found}, from a newer Surefoot. Upgrade to read it.")
+        provenance = Provenance.model_validate_json(first)
+    except OSError as error:
+        raise SurefootError(f"Cannot read the log {path}: {error.strerror}.") from None
+    except ValidationError:
+        raise SurefootError(f"{path} is not an eval's log, or its line 1 is damaged.") from None
+    return Log(path, provenance, [_record(line, path, number) for number, line in enumerate(lines, 2)])
 
 
 def read_records(log: Path) -> list[SampleRecord]:
-    records = []
-    # What follows the last line break is a line that an interruption cut off.
-    for number, line in enumerate(log.read_bytes().split(b"\n")[:-1], 1):
-        try:
-            if number > 1:
-                records.append(SampleRecord.model_validate_json(line))
-            elif (found := _Versioned.model_validate_json(line).format) > 1:
-                raise SurefootError(f"{log} has format {found}, from a newer Surefoot. Upgrade to read it.")
-        except ValidationError:
-            raise SurefootError(f"{log}, line {number} is damaged. Start over with --fresh.") from None
-    return records
+    return read_log(log).records
 
 
-def append(log: Path, line: Provenance | SampleRecord) -> None:
-    text = json.dumps(line.model_dump(mode="json"), ensure_ascii=False)
-    with open_private(log, "a") as file:
-        file.write(text.encode(errors="replace").decode() + "\n")  # a model can write half a character
+def _record(line: bytes, path: Path, number: int) -> SampleRecord:
+    try:
+        return SampleRecord.model_validate_json(line)
+    except ValidationError:
+        raise SurefootError(f"{path}, line {number} is damaged. Run the eval again with --fresh.") from None
 
 
-def drop_cut_line(log: Path) -> None:
-    with log.open("r+b") as file:
-        file.truncate(file.read().rfind(b"\n") + 1)
+def _as_line(value: Provenance | SampleRecord) -> str:
+    text = json.dumps(value.model_dump(mode="json"), ensure_ascii=False)
+    return text.encode(errors="replace").decode() + "\n"  # a model can write half a character

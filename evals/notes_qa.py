@@ -1,7 +1,7 @@
 """The `notes-qa` and `follow-ups` suites: the whole assistant on questions about `--notes`."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from decimal import Decimal
 from fractions import Fraction
@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field, FiniteFloat, model_validator
 from ..agent import Conversation
 from ..core import Answer, Checked, Citation
 from ..retrieval.readers import read_document
-from .suite import Output, Sample, Setup, Suite, read_jsonl
+from .suite import Output, Sample, Setup, Solve, Suite, read_jsonl
+from .transcript import transcript
 
 # Longer answers are wrong, so that pasting passages does not score.
 _MAX_WORDS = 100
@@ -83,18 +84,18 @@ def _sample(record: _Question | _Dialogue) -> Sample:
 
 
 @contextmanager
-def _solver(setup: Setup) -> Iterator[Callable[[dict[str, Any]], Output]]:
+def _solver(setup: Setup) -> Iterator[Solve]:
     with closing(setup.open_notes(setup.notes)) as index:
         agent = setup.open_agent(index)
 
         def solve(given: dict[str, Any]) -> Output:
             conversation = Conversation()
-            events = [
-                event for turn in given["turns"] for event in agent.stream(turn, conversation, setup.context)
-            ]
+            turns = [(turn, list(agent.stream(turn, conversation, setup.context))) for turn in given["turns"]]
+            events = [event for _, of_turn in turns for event in of_turn]
             answer = conversation.exchanges[-1].answer
             return {
                 "answer": answer.model_dump(mode="json"),
+                "transcript": [entry for turn, of_turn in turns for entry in transcript(turn, of_turn)],
                 "failed_checks": [
                     f"{e.check}: {e.detail}" for e in events if isinstance(e, Checked) and not e.passed
                 ],

@@ -5,7 +5,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote
 from pydantic import BaseModel, Field
 
 from ..core import SurefootError
-from .suite import Output, Sample, Setup, Suite, read_jsonl
+from .suite import Output, Sample, Setup, Solve, Suite, read_jsonl
 
 EVIDENCE_WITHIN_CHARS = (1500, 2000, 3000)
 _NDCG_DEPTH = 10
@@ -81,15 +81,15 @@ def _write_corpus(corpus: Path, folder: Path) -> Path:
 
 
 @contextmanager
-def _solver(setup: Setup) -> Iterator[Callable[[dict[str, Any]], Output]]:
-    is_beir = setup.data.is_dir()
-    roots = [_write_corpus(setup.data / "corpus.jsonl", setup.scratch / "corpus")] if is_beir else setup.notes
+def _solver(setup: Setup) -> Iterator[Solve]:
+    beir = setup.data if setup.data and setup.data.is_dir() else None
+    roots = [_write_corpus(beir / "corpus.jsonl", setup.scratch / "corpus")] if beir else setup.notes
     with closing(setup.open_notes(roots)) as index:
         index.search("warm up", 1, setup.context)  # Indexing and loading are no part of a sample's time.
 
         def solve(given: dict[str, Any]) -> Output:
             passages = index.search(given["query"], _PASSAGES, setup.context)
-            if not is_beir:
+            if not beir:
                 return {"text": "\n".join(passage.text for passage in passages)[: max(EVIDENCE_WITHIN_CHARS)]}
             documents = dict.fromkeys(unquote(Path(passage.path).stem[1:]) for passage in passages)
             return {"documents": list(documents)[:_NDCG_DEPTH]}

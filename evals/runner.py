@@ -1,32 +1,25 @@
-"""Running a suite, sample by sample, so that an interrupted run goes on where it stopped."""
+"""Running a suite, so that an interrupted run goes on where it stopped."""
 
 import hashlib
-import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
 
-from ..core import Cancelled, SurefootError
+from ..core import SurefootError
 from ..retrieval.walk import find_notes
-from .log import Provenance, SampleRecord, append, drop_cut_line, read_records
-from .statistics import Estimate, estimate
-from .suite import Output, Sample, Setup, Suite
+from .log import UNFINISHED, Log, Provenance, read_log
+from .metrics import EvalResult, result_of
+from .solving import solve_all
+from .suite import Sample, SampleRecord, Setup, Suite
 
-
-class EvalResult(BaseModel, frozen=True):
-    suite: str
-    n: int
-    resumed: int
-    """Samples taken over from an interrupted run."""
-    crashed: int
-    metrics: dict[str, Estimate]
-    log: Path
+Screen = Callable[[Sequence[str]], Sequence[str] | None]
+"""A contamination verdict for each text, or None if the model's training data is not known."""
 
 
 def run_suite(
@@ -36,76 +29,96 @@ def run_suite(
     logs: Path,
     limit: int | None = None,
     fresh: bool = False,
+    *,
+    parallel: int | None = None,
+    screen: Screen | None = None,
 ) -> EvalResult:
     """`settings` is all that could change the outputs. Only a run with the same settings and data is resumed."""
-    samples = _load(suite, setup.data)[:limit]
+    samples = load_samples(suite, setup, limit)
     provenance = Provenance(
-        suite=suite.name, version=version("surefoot"), data_hash=_hash_inputs(setup), settings=settings
+        suite=suite.name,
+        version=version("surefoot"),
+        data_hash=_hash_inputs(setup),
+        settings=settings,
+        options=dict(setup.options),
     )
-    key = hashlib.sha256(f"{provenance.model_dump_json()}{len(samples)}".encode()).hexdigest()[:12]
-    unfinished = logs / f"{suite.name}-{key}.unfinished.jsonl"
+    described = provenance.model_dump_json(exclude={"flagged"} if setup.options else {"flagged", "options"})
+    key = hashlib.sha256(f"{described}{len(samples)}".encode()).hexdigest()[:12]
+    lock = FileLock(logs / f".{key}.lock", blocking=False)
     try:
-        with FileLock(logs / f".{key}.lock", blocking=False):
-            records = _open_log(unfinished, provenance, fresh)
-            resumed = len(records)
-            with suite.solver(setup) as solve:
-                for sample in samples[resumed:]:
-                    setup.context.report(suite.name, len(records), len(samples))
-                    records.append(_attempt(suite, solve, sample))
-                    append(unfinished, records[-1])
-            setup.context.report(suite.name, len(records), len(samples))
-            log = unfinished.rename(logs / f"{suite.name}-{datetime.now(UTC):%Y%m%d-%H%M%S}-{key}.jsonl")
+        lock.acquire()
     except Timeout:
         raise SurefootError("The same eval is already running.") from None
-    crashed = sum(record.error is not None for record in records)
-    return EvalResult(
-        suite=suite.name, n=len(records), resumed=resumed, crashed=crashed, metrics=_metrics(records), log=log
-    )
+    try:
+        log = _open_log(logs / f"{suite.name}-{key}{UNFINISHED}", provenance, fresh)
+        log = _screened(log, samples, screen)
+        resumed = len(log.records)
+        _solve_rest(suite, setup, samples, log, parallel)
+        log = _finished(log, samples, f"{suite.name}-{datetime.now(UTC):%Y%m%d-%H%M%S}-{key}.jsonl")
+    finally:
+        lock.release()
+    return result_of(suite, log, resumed)
 
 
-def _load(suite: Suite, data: Path) -> list[Sample]:
-    if not data.exists():
-        raise SurefootError(f"The data {data} does not exist.")
-    if not (samples := suite.load(data)):
-        raise SurefootError(f"{data} holds no samples for {suite.name}.")
+def load_samples(suite: Suite, setup: Setup, limit: int | None) -> list[Sample]:
+    if setup.data is None and suite.needs_data:
+        raise SurefootError(f"The suite {suite.name} needs --data.")
+    if setup.data is not None and not setup.data.exists():
+        raise SurefootError(f"The data {setup.data} does not exist.")
+    samples, in_group, uses = [], Counter[str](), Counter[str]()
+    for sample in suite.load(setup.data, **setup.options):
+        in_group[sample.group] += 1
+        uses[sample.id] += 1
+        if limit is None or in_group[sample.group] <= limit:
+            # Resuming and comparing go by id, so a repeated one is numbered.
+            repeat = f"#{uses[sample.id]}" if uses[sample.id] > 1 else ""
+            samples.append(sample.model_copy(update={"id": sample.id + repeat}))
+    if not samples:
+        raise SurefootError(f"{setup.data or 'The task'} holds no samples for {suite.name}.")
     return samples
 
 
-def _open_log(log: Path, provenance: Provenance, fresh: bool) -> list[SampleRecord]:
-    if not fresh and log.exists() and (records := read_records(log)):
-        drop_cut_line(log)
-        return records
-    log.unlink(missing_ok=True)
-    append(log, provenance)
-    return []
+def _open_log(path: Path, provenance: Provenance, fresh: bool) -> Log:
+    return read_log(path) if path.exists() and not fresh else Log(path, provenance, [])
 
 
-def _attempt(suite: Suite, solve: Callable[[dict[str, Any]], Output], sample: Sample) -> SampleRecord:
-    started, output, error = time.monotonic(), None, None
-    try:
-        output = solve(sample.input)
-    except Cancelled:
-        raise
-    except Exception as crash:  # a crashed sample stays in the denominator
-        error = f"{type(crash).__name__}: {crash}"
-    seconds = time.monotonic() - started
-    return SampleRecord(
-        sample=sample, output=output, error=error, scores=suite.score(sample, output), seconds=seconds
-    )
+def _screened(log: Log, samples: Sequence[Sample], screen: Screen | None) -> Log:
+    if screen is None or log.provenance.flagged is not None:
+        return log
+    if (verdicts := screen([sample.text for sample in samples])) is None:
+        return log
+    found = {s.id: verdict for s, verdict in zip(samples, verdicts, strict=True) if verdict != "no_evidence"}
+    return replace(log, provenance=log.provenance.model_copy(update={"flagged": found}))
 
 
-def _metrics(records: Sequence[SampleRecord]) -> dict[str, Estimate]:
-    values: defaultdict[str, list[float]] = defaultdict(list)
-    for record in records:
-        for name, value in record.scores.items():
-            values[name].append(float(value))
-    return {name: estimate(values[name]) for name in sorted(values)} | {
-        "seconds": estimate([record.seconds for record in records])
-    }
+def _solve_rest(
+    suite: Suite, setup: Setup, samples: Sequence[Sample], log: Log, parallel: int | None
+) -> None:
+    def keep(record: SampleRecord) -> None:
+        log.append(record)
+        setup.context.report(suite.name, len(log.records), len(samples))
+
+    log.write()  # which also drops a line that was cut short
+    done = {record.sample.id for record in log.records}
+    if rest := [sample for sample in samples if sample.id not in done]:
+        threads = (parallel or getattr(setup.model, "batch_size", 1)) if suite.batches else 1
+        setup.context.report(suite.name, len(done), len(samples))
+        solve_all(suite, setup, rest, min(threads, len(rest)), keep)
+
+
+def _finished(log: Log, samples: Sequence[Sample], name: str) -> Log:
+    """In the data's order, so that seeded intervals do not depend on which thread ended first."""
+    by_id = {record.sample.id: record for record in log.records}
+    finished = Log(log.path.with_name(name), log.provenance, [by_id[sample.id] for sample in samples])
+    finished.write()
+    log.path.unlink()
+    return finished
 
 
 def _hash_inputs(setup: Setup) -> str:
-    data = sorted(setup.data.rglob("*")) if setup.data.is_dir() else [setup.data]
+    data = (
+        [] if setup.data is None else sorted(setup.data.rglob("*")) if setup.data.is_dir() else [setup.data]
+    )
     digest = hashlib.sha256()
     for file in [*data, *(note for root in setup.notes for note in find_notes(root).files)]:
         if file.is_file():

@@ -126,7 +126,7 @@ def test_the_same_eval_cannot_run_twice_at_once(doubling):
     [
         (b'{"n": 1}\n\n{"n": \n', r"data\.jsonl, line 3: .*Invalid JSON"),
         (b'{"n": 1}\n{"m": 2}', "line 2: n: Field required"),
-        (b"\xff\xfe{", "not UTF-8"),
+        (bytes(range(32)) * 9, "not text"),
         (b"\n", "holds no samples"),
     ],
 )

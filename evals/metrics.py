@@ -1,0 +1,58 @@
+"""A log's metrics: the means of its scores, and what its suite adds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from .log import Log
+from .statistics import Estimate, Pooled, estimate
+from .suite import SampleRecord, Suite
+
+
+class EvalResult(BaseModel, frozen=True):
+    suite: str
+    n: int
+    resumed: int
+    """Samples taken over from an interrupted run."""
+    crashed: int
+    flagged: int | None
+    """Samples found in the model's training data, if that was searched."""
+    metrics: dict[str, Estimate]
+    """After a search of the training data, `NAME_unflagged` follows each `NAME`."""
+    log: Path
+
+
+def result_of(suite: Suite, log: Log, resumed: int = 0) -> EvalResult:
+    records, flagged = log.records, log.provenance.flagged
+    unflagged = [record for record in records if record.sample.id not in (flagged or ())]
+    whole = measure(suite, records)
+    rest = {} if flagged is None else measure(suite, unflagged) if flagged else whole
+    metrics = {}
+    for name, value in whole.items():
+        metrics |= {name: value} | ({f"{name}_unflagged": rest[name]} if name in rest else {})
+    if records:
+        metrics["seconds"] = estimate([record.seconds for record in records])
+    return EvalResult(
+        suite=suite.name,
+        n=len(records),
+        resumed=resumed,
+        crashed=sum(record.error is not None for record in records),
+        flagged=None if flagged is None else len(records) - len(unflagged),
+        metrics=metrics,
+        log=log.path,
+    )
+
+
+def measure(suite: Suite, records: Sequence[SampleRecord]) -> dict[str, Estimate]:
+    """A metric that these records leave undefined, such as a share of nothing, is left out."""
+    values: defaultdict[str, list[float]] = defaultdict(list)
+    for record in records:
+        for name, value in record.scores.items():
+            values[name].append(value)
+    metrics = {name: estimate(values[name]) for name in sorted(values)}
+    for name, summary in suite.summarize(records).items() if records else ():
+        metrics[name] = summary.estimate() if isinstance(summary, Pooled) else summary
+    return {name: metric for name, metric in metrics.items() if math.isfinite(metric.value)}

@@ -1,0 +1,47 @@
+"""What `eval run` takes. The descriptions serve as flag help and as a tool's schema."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+MAX_PARALLEL = 64
+MAX_CHAIN_STEPS = 200
+
+
+def _split_at_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+_LIST = BeforeValidator(_split_at_commas)
+_Names = Annotated[tuple[str, ...], _LIST, Field(min_length=1)]
+_Lengths = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_CHAIN_STEPS)], ...], _LIST, Field(min_length=1)]
+
+
+class EvalSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    suite: str = Field(min_length=1, description="A suite's name, or a .jsonl, .csv or .py file of your own.")
+    data: str | None = Field(default=None, description="The suite's data: a file or a folder.")
+    model: str | None = Field(default=None, min_length=1, description="The model under test.")
+    limit: int | None = Field(default=None, ge=1, description="Only the first N samples of each group.")
+    seed: int = Field(default=0, ge=0, lt=2**63, description="Seeds generated samples, and sampling.")
+    parallel: int | None = Field(
+        default=None, ge=1, le=MAX_PARALLEL, description="Samples at once. Default: the model's batch size."
+    )
+    fresh: bool = Field(default=False, description="Start over, and do not resume an interrupted run.")
+    check_training: bool = Field(
+        default=True, description="Look for the samples in the training data of a model trained here."
+    )
+
+    # Each of these is for the suites that name it in `Suite.options`. None leaves the choice to the suite.
+    lengths: _Lengths | None = Field(
+        default=None, description="reliability: steps in a chain, such as 1,5,10."
+    )
+    policies: _Names | None = Field(default=None, description="reliability: such as plain,checked.")
+    kinds: _Names | None = Field(default=None, description="reliability: kinds of chain. bfcl: categories.")
+    trials: int | None = Field(default=None, ge=1, le=100, description="reliability: runs of each chain.")
+    faults: float | None = Field(
+        default=None, ge=0, lt=1, description="reliability: the share of tool calls that are made to fail."
+    )
+    scorers: _Names | None = Field(default=None, description="Your own suite: such as exact,token_f1.")
+
+
+SUITE_OPTIONS = ("lengths", "policies", "kinds", "trials", "faults", "scorers")

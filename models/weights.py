@@ -4,15 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
-from safetensors import safe_open
 from torch import Tensor, nn
 
-from ..core import CallContext, SurefootError
-from ..core.hub import weight_files
+from ..core import CallContext
 from .config import DecoderConfig
 from .decoder import Block, Decoder, RMSNorm
 from .int8 import Int8Linear
 from .placement import Placement
+from .weight_files import WeightFiles
 
 # Packing an int8 layer uses one core, so several are packed at once. Each costs a layer's worth of memory.
 _MAX_THREADS = 4
@@ -21,24 +20,10 @@ _MAX_THREADS = 4
 class _Checkpoint:
     def __init__(self, folder: Path, placement: Placement) -> None:
         self._placement = placement
-        self._files: dict[str, Path] = {}
-        for file in weight_files(folder):
-            with safe_open(file, "pt") as tensors:
-                self._files |= dict.fromkeys(tensors.keys(), file)
+        self._files = WeightFiles(folder)
 
     def read(self, names: list[str], like: Tensor) -> Tensor:
-        """The named tensors, stacked, in memory of their own."""
-        parts = [self._mapped(name) for name in names]
-        if sum(map(len, parts)) != len(like) or any(part.shape[1:] != like.shape[1:] for part in parts):
-            raise SurefootError(f"The weights do not match their config.json: {names[0]} has another shape.")
-        return torch.cat(parts)
-
-    def _mapped(self, name: str) -> Tensor:
-        if name not in self._files:
-            raise SurefootError(f"The weights do not match their config.json: {name} is missing.")
-        # Opened for each tensor, because pages of a mapping that stays open stay resident.
-        with safe_open(self._files[name], "pt") as tensors:
-            return tensors.get_tensor(name)
+        return self._files.read(names, like.shape)
 
     def parameter(self, value: Tensor) -> nn.Parameter:
         return nn.Parameter(value.to(self._placement.device, self._placement.dtype))

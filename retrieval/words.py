@@ -13,7 +13,7 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 # Thai, kana and Han are written without spaces, so each character is indexed as a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
+UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _WORD = re.compile(r"[^\W_]+")
 _COMPOUND = re.compile(r"[^\W_]+(?:[-_./:@][^\W_]+)+")
@@ -21,7 +21,7 @@ _MAX_TERMS = 64
 
 
 def indexable(text: str) -> str:
-    return _UNSPACED_CHARACTER.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
+    return UNSPACED_CHARACTER.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
 
 
 def query_terms(query: str) -> list[str]:

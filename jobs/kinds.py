@@ -1,0 +1,35 @@
+"""A kind of job, as the layers above describe it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a valid spec would do and take."""
+
+    spec: BaseModel
+    """With absolute paths, since the job runs in another folder."""
+    command: Sequence[str]
+    """Arguments for Python. The job's folder is added as the last."""
+    seconds: float | None = None
+    disk_bytes: int = 0
+    inputs: Collection[Path] = ()
+    """Every file that it reads. Needed only for a cluster."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Stored beside the spec for the command, so never a secret."""
+
+
+@dataclass(frozen=True)
+class JobKind:
+    name: str
+    description: str
+    spec: type[BaseModel]
+    plan: Callable[[Mapping[str, Any], bool], Plan]
+    """Given a spec's fields and whether it will run on a cluster. Raises `SurefootError` to refuse it."""
+    withheld: Collection[str] = ()
+    """Fields of the spec that are not offered to a model."""

@@ -1,9 +1,9 @@
 """The one chat renderer: messages and tools to token ids, through the model's own template."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
 
@@ -27,6 +27,13 @@ Write calls in exactly this format, with arguments of the right type and no othe
 If no tool is needed, the list is empty."""
 
 
+class Scored(NamedTuple):
+    """Token ids, and for each whether training takes a loss on it."""
+
+    ids: list[int]
+    mask: list[bool]
+
+
 class ChatRenderer:
     def __init__(self, tokenizer: Any, end_tokens: Sequence[int]) -> None:
         self.tokenizer = tokenizer
@@ -35,7 +42,8 @@ class ChatRenderer:
         self._control_pattern = control_pattern(
             token.content for token in added if token.special or token.content.startswith(("<", "["))
         )
-        native = detect_format(self._native, tokenizer.convert_ids_to_tokens(list(end_tokens)))
+        self._end_markers = tokenizer.convert_ids_to_tokens(list(end_tokens))
+        native = detect_format(self._native, self._end_markers)
         self.has_native_tools = native is not None
         self.call_format: CallFormat = native or LIST_FORMAT
         self._has_system_role = self._accepts_system_role()
@@ -52,6 +60,29 @@ class ChatRenderer:
 
     def encode(self, prompt: str) -> list[int]:
         return self.tokenizer.encode(prompt, add_special_tokens=False, verbose=False)
+
+    def encode_replies(
+        self, messages: Sequence[Message], tools: Sequence[ToolSpec] = (), unscored: Collection[int] = ()
+    ) -> list[Scored]:
+        """Each assistant message after the very prompt that it would get, with the loss on it alone.
+
+        That is one sequence, unless the template rewrites earlier turns. `unscored` are places in `messages`.
+        """
+        if self.call_format.separator is None and not unscored:
+            messages = _one_call_each(messages)
+        texts: list[tuple[str, list[range]]] = []
+        for place, message in enumerate(messages):
+            if isinstance(message, AssistantMessage) and place not in unscored:
+                prompt = self.render(messages[:place], tools)
+                text = prompt + self._as_text(message)[1] + self._end_markers[0]
+                earlier = texts.pop()[1] if texts and prompt.startswith(texts[-1][0]) else []
+                texts.append((text, [*earlier, range(len(prompt), len(text))]))
+        return [self._scored(text, replies) for text, replies in texts]
+
+    def _scored(self, text: str, replies: Sequence[range]) -> Scored:
+        encoded = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        characters = {place for reply in replies for place in reply}
+        return Scored(encoded["input_ids"], [end - 1 in characters for _, end in encoded["offset_mapping"]])
 
     def defuse(self, value: Any) -> Any:
         return defuse(value, self._control_pattern)

@@ -70,22 +70,34 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     warmup_steps: int | None = Field(
         default=None,
         ge=0,
-        description="Steps of learning rate warmup; 0 for no warmup. Default a tenth of steps.",
+        description="Warmup steps of the learning rate; 0 for no warmup. Default a tenth of steps.",
     )
     schedule: Literal["cosine", "constant"] = Field(
         default="cosine", description="Cosine decay of the learning rate, or constant for no decay."
     )
-    weight_decay: float = Field(default=0.1, ge=0, le=100, description="Weight decay; 0 for none.")
+    weight_decay: float | None = Field(
+        default=None,
+        ge=0,
+        le=100,
+        examples=[0.1],
+        description="Weight decay; 0 for none. Default 0.1, or 0.001 with sgd.",
+    )
     gradient_clip: float = Field(default=1.0, ge=0, description="Largest gradient norm; 0 for no clipping.")
     dropout: float | None = Field(
-        default=None, ge=0, lt=1, description="Dropout rate; 0 for none. By default only for little data."
+        default=None,
+        ge=0,
+        lt=1,
+        examples=[0.1],
+        description="Dropout rate; 0 for none. By default only for little data.",
     )
-    label_smoothing: float = Field(default=0.0, ge=0, lt=1, description="Label smoothing; 0 for none.")
+    label_smoothing: float = Field(
+        default=0.0, ge=0, lt=1, examples=[0.1], description="Label smoothing; 0 for none."
+    )
     early_stopping: int = Field(
         default=5,
         ge=0,
-        description="Stop after this many validations without a gain, and keep the best weights; "
-        "0 for no early stopping.",
+        description="Early stopping: after this many validations without a gain, stop and keep the best weights; "
+        "0 for none.",
     )
     tokenizer: TokenizerKind = Field(default="bpe", description="Tokens are subwords, words or characters.")
     vocab_size: int | None = Field(
@@ -107,6 +119,10 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     lora_rank: int = Field(default=16, ge=1, le=1024, description="Rank of the LoRA matrices.")
     device: Device = Field(default="auto", description="Where to train.")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        default="auto",
+        description="Precision of matrix products; auto takes bfloat16 where the hardware has it.",
+    )
     processes: int = Field(default=1, ge=1, le=64, description="Data-parallel processes, one for each GPU.")
 
     @model_validator(mode="before")
@@ -124,8 +140,6 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             raise ValueError(f"width {self.width} must be a multiple of heads {self.heads}")
         if self.positions == "rotary" and self.width // self.heads % 2:
             raise ValueError(f"rotary positions need an even width per head, not {self.width // self.heads}")
-        if self.steps and (self.warmup_steps or 0) > self.steps:
-            raise ValueError(f"warmup_steps {self.warmup_steps} must not exceed steps {self.steps}")
         if self.batch_size and self.batch_size < self.processes:
             raise ValueError(f"batch_size {self.batch_size} must be at least processes {self.processes}")
         return self

@@ -1,0 +1,59 @@
+"""What a training spec trains on by default: the user's notes, or the assistant's own good runs."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import closing
+
+from ..core import CallFinished, Checked, SurefootError, ToolSpec
+from ..core.storage import write_atomically
+from ..training import TrainSpec
+from ..training.chats import chats_of
+from .records import Records, Run
+from .settings import Settings
+from .state import absolute, writing_to
+
+LESSONS_FOLDER = "lessons"
+
+
+def with_data(settings: Settings, spec: TrainSpec) -> TrainSpec:
+    """The spec with all its data as absolute paths, so that it means the same later and elsewhere."""
+    data = [str(absolute(path)) for path in spec.data]
+    if spec.task == "pretrain" and not data:
+        data = [str(path) for path in settings.notes]
+    if spec.from_runs:
+        data.append(_snapshot(settings))
+    changes = {"data": tuple(data), "from_runs": False}
+    if spec.base_model and (folder := absolute(spec.base_model)).is_dir():
+        changes["base_model"] = str(folder)
+    return spec.model_copy(update=changes)
+
+
+def _snapshot(settings: Settings) -> str:
+    """Records come and go, and a job must find the same data when it resumes."""
+    runs = [run for run in Records(settings).newest_first() if _passed(run)]
+    if not runs:
+        raise SurefootError(
+            "No recorded run has passed all its checks yet, so there is nothing to learn from."
+        )
+    tools = _tools(settings)
+    chats = (chat for run in reversed(runs) for chat in chats_of([step.event for step in run.steps], tools))
+    text = "".join(f"{chat.as_line()}\n" for chat in chats)
+    file = settings.home / LESSONS_FOLDER / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.jsonl"
+    with writing_to(settings.home):
+        write_atomically(file, text)
+    return str(file)
+
+
+def _passed(run: Run) -> bool:
+    """It was checked, and nothing failed. After a retry, the first try would be learned too."""
+    events = [step.event for step in run.steps]
+    checks = [event.passed for event in events if isinstance(event, Checked)]
+    has_failed_call = any(isinstance(event, CallFinished) and event.result.failure for event in events)
+    return run.status == "answered" and bool(checks) and all(checks) and not has_failed_call
+
+
+def _tools(settings: Settings) -> Sequence[ToolSpec]:
+    from .assemble import Assistant
+
+    with closing(Assistant(settings, on_server_error=lambda error: None)) as assistant:
+        return assistant.tools()

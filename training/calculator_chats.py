@@ -1,0 +1,170 @@
+"""Conversations that teach a new model to use the calculator, with the real tool's results."""
+
+import re
+import string
+from collections.abc import Sequence
+from random import Random
+
+from ..agent.fitting import EARLIER_TURNS_CUT
+from ..core import AssistantMessage, Message, ToolCall, ToolMessage, ToolSpec, UserMessage
+from ..tools.calculator import calculate
+from . import phrasings
+from .chats import Chat
+
+CONTROLS = ("<|USER|>", "<|ASSISTANT|>", "<|RESULT|>", "<|CALL|>", "<|/CALL|>")
+# A model this small cannot follow instructions or read a schema, so it is shown neither. Requests are put in
+# lower case, which can never spell one of the controls.
+CHAT_TEMPLATE = (
+    "{% for tool in tools or [] %} {{ tool.function.name }}{% endfor %}"
+    "{% for m in messages %}"
+    "{% if m.role == 'user' %}<|USER|> {{ m.content | lower }}"
+    "{% elif m.role == 'tool' %}<|RESULT|> {{ m.content }}"
+    "{% elif m.role == 'assistant' %}<|ASSISTANT|>{{ m.content }}"
+    '{% for call in m.tool_calls %}<|CALL|>{"name": {{ call.function.name | tojson }}, '
+    '"arguments": {{ call.function.arguments | tojson }}}<|/CALL|>{% endfor %}{{ eos_token }}'
+    "{% endif %}{% endfor %}"
+    "{% if add_generation_prompt %}<|ASSISTANT|>{% endif %}"
+)
+TOKENS_IN_A_TURN = 52
+
+_OTHER_TOOLS = ("search_notes", "read_note", "run_python")
+_SIGNS = {"+": ["+"], "-": ["-"], "*": ["*", "*", "*", "x", "×"], "/": ["/", "/", "/", "÷"]}
+_FAILURE_KINDS = ("unavailable", "failed", "limit")
+_FAILURE_WORDS = "The the calculator tool service is was busy timed out not available. Try again later error."
+_WHOLE_NUMBER = re.compile(r"(?<![\d.])\d+")
+_LONGEST_RESULT = 20
+
+
+def is_held_out(number: int) -> bool:
+    """These are in no conversation, so that the `calculator` suite can ask about numbers never seen."""
+    return number >= 100 and number % 7 == 3
+
+
+def calculator_chats(count: int, context: int, seed: int) -> list[Chat]:
+    random = Random(seed)
+    return [_Writer(random).chat(max(1, round(context / TOKENS_IN_A_TURN))) for _ in range(count)]
+
+
+class _Writer:
+    """Writes one conversation."""
+
+    def __init__(self, random: Random) -> None:
+        self._random, self._pick = random, random.choice
+        self._messages: list[Message] = []
+        self._unscored: set[int] = set()
+        self._result = ""
+
+    def chat(self, turns: int) -> Chat:
+        if turns > 1 and self._chance(0.3):
+            self._join_midway()
+        while sum(isinstance(message, UserMessage) for message in self._messages) < turns:
+            self._small_talk() if self._chance(0.06) else self._calculation()
+        others = [name for name in (*_OTHER_TOOLS, self._word()) if self._chance(0.3)]
+        names = self._random.sample([calculate.spec.name, *others], len(others) + 1)
+        tools = [ToolSpec(name=name, description="", input_schema={}) for name in names]
+        return Chat(self._messages, tools, frozenset(self._unscored))
+
+    def _join_midway(self) -> None:
+        """As the loop shows a long conversation. The first call may use a result that is out of sight."""
+        self._calculation()
+        self._messages.clear()
+        self._calculation()
+        self._messages[0] = UserMessage(f"{EARLIER_TURNS_CUT}\n{self._messages[0].text}")
+        self._unscored.add(1)
+
+    def _small_talk(self) -> None:
+        reply = self._pick(list(phrasings.SMALL_TALK))
+        request = re.sub("{word}", lambda _: self._word(), self._pick(phrasings.SMALL_TALK[reply]))
+        self._messages += [UserMessage(request + self._pick(["", ".", "!", "?"])), AssistantMessage(reply)]
+
+    def _calculation(self) -> None:
+        while True:
+            request, expression = self._follow_up() if self._result and self._chance(0.5) else self._request()
+            result = calculate.call_tool(calculate.spec.name, {"expression": expression})
+            numbers = _WHOLE_NUMBER.findall(f"{expression} {result.text}".replace(",", ""))
+            is_plain = not result.failure and len(result.text) <= _LONGEST_RESULT and "e" not in result.text
+            if is_plain and not any(is_held_out(int(number)) for number in numbers):
+                break
+        self._messages.append(UserMessage(request))
+        while self._chance(0.07):
+            words = [
+                self._pick([*_FAILURE_WORDS.split(), self._word()]) for _ in range(self._random.randint(1, 9))
+            ]
+            self._call(expression, f"Error ({self._pick(_FAILURE_KINDS)}): {' '.join(words)}")
+        self._call(expression, result.text)
+        self._messages.append(AssistantMessage(f"The result is {result.text}."))
+        self._result = result.text
+
+    def _call(self, expression: str, result: str) -> None:
+        call = ToolCall(name=calculate.spec.name, arguments={"expression": expression}, id="call")
+        self._messages += [AssistantMessage(calls=(call,)), ToolMessage(result, call.id, call.name)]
+
+    def _request(self) -> tuple[str, str]:
+        kind = self._random.random()
+        if kind < 0.3:
+            request, expression = self._symbols()
+        elif kind < 0.45:
+            first = self._number()
+            request, expression = self._step(first)
+            start = self._pick(phrasings.STARTS).format(a=first)
+            if self._chance(0.2):
+                return self._dressed(start, ["let's"]), first
+            link = self._pick([" and", ", then", ".", ". now", ","])
+            return self._dressed(f"{start}{link} {request}", ["let's"]), expression
+        else:
+            request, expression = self._worded(phrasings.REQUESTS, self._number())
+        return self._dressed(request, phrasings.OPENINGS), expression
+
+    def _follow_up(self) -> tuple[str, str]:
+        request, expression = self._step(self._result)
+        return self._dressed(request, phrasings.NEXT_OPENINGS), expression
+
+    def _step(self, first: str) -> tuple[str, str]:
+        return self._worded(phrasings.FOLLOW_UPS, first)
+
+    def _worded(self, table: dict[str, list[str]], first: str) -> tuple[str, str]:
+        name, wording = self._pick([(name, wording) for name in table for wording in table[name]])
+        is_power = name in ("power", "square", "root")
+        numbers = {"a": first.lstrip("-") if is_power else first, "b": self._number(), "c": self._number()}
+        if name == "power":
+            numbers["b"] = str(self._random.randint(2, 12))
+        words = {"it": self._pick(phrasings.LAST_RESULT), "things": self._pick(phrasings.THINGS)}
+        return wording.format(**numbers, **words), phrasings.EXPRESSIONS[name].format(**numbers)
+
+    def _symbols(self) -> tuple[str, str]:
+        numbers = [self._number() for _ in range(self._pick([2, 2, 2, 3, 3, 4]))]
+        if len(numbers) > 2 and self._chance(0.4):
+            place = self._random.randrange(len(numbers) - 1)
+            numbers[place : place + 2] = f"({numbers[place]}", f"{numbers[place + 1]})"
+        request, expression, gap = numbers[0], numbers[0], self._pick(["", " "])
+        for number in numbers[1:]:
+            sign = self._pick(list(_SIGNS))
+            request += f"{gap}{self._pick(_SIGNS[sign])}{gap}{number}"
+            expression += f" {sign} {number}"
+        return request, expression
+
+    def _dressed(self, request: str, openings: Sequence[str]) -> str:
+        """Made-up words are strewn in, so that a word never seen does not throw the model."""
+        words = [self._pick(openings)] * self._chance(0.7) + request.split()
+        while self._chance(0.3):
+            place = self._pick([0, self._random.randint(0, len(words))])
+            words.insert(place, self._word() + self._pick(["", "", "", ",", ":"]))
+        closing = self._pick([*phrasings.CLOSINGS, f" {self._word()}"]) * self._chance(0.25)
+        return " ".join(words) + closing + self._pick(["", "", ".", "?", "?", "!"])
+
+    def _number(self) -> str:
+        digits = self._pick([1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7])
+        whole, kind = self._random.randrange(10 ** (digits - 1), 10**digits), self._random.random()
+        if kind < 0.08:
+            return f"{whole // 10}.{self._random.randrange(1000):03}"[: -self._pick([1, 2])]
+        if kind < 0.18:  # Runs of one digit are the hardest to copy.
+            pair = self._pick(string.digits[1:]), self._pick("000" + string.digits)
+            return pair[0] + "".join(self._random.choices(pair, k=digits))
+        return f"{whole:,}" if kind < 0.22 else f"-{whole}" if kind < 0.25 else str(whole)
+
+    def _word(self) -> str:
+        letters = string.ascii_lowercase + "aeeiostnr"
+        return "".join(self._random.choices(letters, k=self._random.randint(2, 7)))
+
+    def _chance(self, probability: float) -> bool:
+        return self._random.random() < probability

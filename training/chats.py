@@ -1,0 +1,183 @@
+"""Conversations to train on, and their file format: JSON Lines of OpenAI-style messages and tools."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, Json, ValidationError
+
+from ..core import (
+    AssistantMessage,
+    Choice,
+    Message,
+    Prompted,
+    Reply,
+    SurefootError,
+    SystemMessage,
+    ToolCall,
+    ToolMessage,
+    ToolSpec,
+    UserMessage,
+)
+from ..models.wire import wire_message, wire_tool
+from ..retrieval.document import Unreadable
+from ..tools.function import describe_invalid
+from .corpus import existing, read_decoded
+
+_SHOWN_FAULTS = 5
+
+
+@dataclass(frozen=True)
+class Chat:
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    unscored: frozenset[int] = frozenset()
+    """The places of assistant messages that are context, and not to be learned."""
+
+    def as_line(self) -> str:
+        messages = [
+            wire_message(message) | ({"weight": 0} if place in self.unscored else {})
+            for place, message in enumerate(self.messages)
+        ]
+        return json.dumps({"messages": messages, "tools": [wire_tool(spec) for spec in self.tools]})
+
+
+def chats_of(events: Iterable[object], tools: Sequence[ToolSpec]) -> Iterator[Chat]:
+    """Each prompt of a run with what the model made of it. Worked examples in a prompt are not learned."""
+    specs = {spec.name: spec for spec in tools}
+    # An event only names its tools, so a step with one that is gone cannot be shown again.
+    for step in (e for e in events if isinstance(e, Prompted) and specs.keys() >= set(e.tools)):
+        outcome = Reply(step.outcome.best) if isinstance(step.outcome, Choice) else step.outcome
+        if not outcome.cut_off and (outcome.text.strip() or outcome.calls):
+            shown = frozenset(i for i, message in enumerate(step.messages) if message.role == "assistant")
+            reply = AssistantMessage(outcome.text, outcome.calls)
+            yield Chat([*step.messages, reply], [specs[name] for name in step.tools], shown)
+
+
+@dataclass(frozen=True)
+class ChatFile:
+    path: Path
+    text: str
+    chats: dict[int, Chat]
+    """By line number."""
+
+
+class _TextPart(BaseModel):
+    text: str
+
+
+class _CalledFunction(BaseModel):
+    name: str
+    arguments: dict[str, Any] | Json[dict[str, Any]] = {}
+
+
+class _Call(BaseModel):
+    id: str = ""
+    function: _CalledFunction
+
+
+class _Message(BaseModel):
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: str | list[_TextPart] | None = None
+    tool_calls: list[_Call] | None = None
+    tool_call_id: str | None = None
+    weight: Literal[0, 1] = 1
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content)
+        return self.content or ""
+
+
+class _Function(BaseModel):
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = {"type": "object", "properties": {}}
+
+
+def _unwrapped(tool: Any) -> Any:
+    return tool.get("function", tool) if isinstance(tool, dict) else tool
+
+
+class _Line(BaseModel):
+    messages: list[_Message]
+    tools: list[Annotated[_Function, BeforeValidator(_unwrapped)]] | None = None
+
+
+def read_chat_files(roots: Sequence[str]) -> list[ChatFile]:
+    """Each file named, and the .jsonl files directly in each folder named."""
+    paths = [path for root in existing(roots) for path in _jsonl_files(root)]
+    return [read_chat_file(path) for path in dict.fromkeys(paths)]
+
+
+def _jsonl_files(root: Path) -> list[Path]:
+    # As among notes, no link is followed: it could lead out of the folders that a job may read.
+    found = (
+        sorted(path for path in root.glob("*.jsonl") if not path.is_symlink()) if root.is_dir() else [root]
+    )
+    if not (files := [path for path in found if path.is_file()]):
+        raise SurefootError(f"There is no .jsonl file of conversations at {root}.")
+    return files
+
+
+def read_chat_file(path: Path) -> ChatFile:
+    try:
+        text = read_decoded(path)
+    except Unreadable as cause:
+        raise SurefootError(f"Cannot read {path}: {cause}.") from None
+    chats, faults = {}, []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip():
+                chats[number] = _chat(_Line.model_validate_json(line))
+        except ValueError as error:
+            faults.append(
+                f"line {number}: {describe_invalid(error) if isinstance(error, ValidationError) else error}"
+            )
+    if faults:
+        more = f"; and {len(faults) - _SHOWN_FAULTS:,} more lines" if len(faults) > _SHOWN_FAULTS else ""
+        raise SurefootError(
+            f'{path} is not chat JSONL, with one {{"messages": [...]}} on each line: '
+            f"{'; '.join(faults[:_SHOWN_FAULTS])}{more}."
+        )
+    return ChatFile(path, text, chats)
+
+
+def _chat(line: _Line) -> Chat:
+    messages = list(_messages(line.messages))
+    replies = {place for place, message in enumerate(messages) if isinstance(message, AssistantMessage)}
+    unscored = frozenset(place for place in replies if not line.messages[place].weight)
+    if replies == unscored:
+        raise ValueError("it has no assistant message to learn from")
+    if 0 in replies - unscored:
+        raise ValueError("it begins with an assistant message, which answers nothing")
+    tools = [
+        ToolSpec(name=t.name, description=t.description, input_schema=t.parameters) for t in line.tools or ()
+    ]
+    return Chat(messages, tools, unscored)
+
+
+def _messages(written: Sequence[_Message]) -> Iterator[Message]:
+    unanswered: list[ToolCall] = []
+    for place, message in enumerate(written):
+        if message.role == "assistant":
+            unanswered = [
+                ToolCall(
+                    name=call.function.name, arguments=call.function.arguments, id=call.id or f"{place}-{i}"
+                )
+                for i, call in enumerate(message.tool_calls or ())
+            ]
+            if not (message.text.strip() or unanswered):
+                raise ValueError(f"messages.{place} has neither content nor tool_calls")
+            yield AssistantMessage(message.text, tuple(unanswered))
+        elif message.role == "tool":
+            if not unanswered:
+                raise ValueError(f"messages.{place} is a tool's result, and follows no call")
+            call = next((call for call in unanswered if call.id == message.tool_call_id), unanswered[0])
+            unanswered.remove(call)
+            yield ToolMessage(message.text, call.id, call.name)
+        else:
+            yield UserMessage(message.text) if message.role == "user" else SystemMessage(message.text)

@@ -17,6 +17,8 @@ class Prompt:
     current: Sequence[Message]
     """The question, and the calls and results since."""
     history: Sequence[Sequence[Message]] = ()
+    lasting: bool = False
+    """`fixed` is the same for every user and question, so a model may keep its cache on disk."""
 
 
 def clip(text: str, limit: int) -> str:
@@ -29,6 +31,7 @@ def clip(text: str, limit: int) -> str:
 
 def fit(model: Model, prompt: Prompt, request: Request) -> Request:
     """`request` with as much of the prompt as leaves room for the reply."""
+    request = replace(request, lasting=len(prompt.fixed) if prompt.lasting else 0)
     room = model.context_window - min(request.max_tokens, model.context_window // 4)
 
     def attempt(dropped: int, current: Sequence[Message]) -> Request | None:

@@ -31,6 +31,8 @@ class Request:
     sampling: Sampling = field(default_factory=Sampling)
     constrain: bool = True
     """Decode calls and JSON under a grammar, where the back end can."""
+    lasting: int = 0
+    """How many leading messages hold nothing of the user's and never change, so their cache may be saved."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,11 @@ class Model(Protocol):
     @property
     def knows_when_to_call(self) -> bool:
         """Whether it was trained to choose between calling and replying. If not, the loop asks it first."""
+        ...
+
+    @property
+    def batch_size(self) -> int:
+        """How many sessions, each on its own thread, it serves in about the time of a few."""
         ...
 
     def count_tokens(self, request: Request) -> int: ...

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 from torch import Tensor
@@ -25,7 +25,30 @@ class Backend(Protocol):
     def rewind(self, cache: Any, length: int) -> None: ...
 
     def forward(self, tokens: Sequence[int], cache: Any, keep: int) -> Tensor:
-        """Append `tokens` to the cache, and return fp32 logits [keep, vocab] on the CPU for the last of them."""
+        """Append `tokens` to the cache, and return fp32 logits [keep, vocab] on the CPU for the last of them.
+
+        With `keep` 0, the result is not read.
+        """
+        ...
+
+
+@runtime_checkable
+class SharingBackend(Protocol):
+    """What more a back end offers if its caches share their beginnings, and its callers their passes."""
+
+    batch_size: int
+
+    @property
+    def spare_rows(self) -> int:
+        """How many more tokens a pass can now take at almost no cost."""
+        ...
+
+    def count_known(self, tokens: Sequence[int]) -> int:
+        """How many leading tokens even an empty cache would not have to compute."""
+        ...
+
+    def save(self, tokens: Sequence[int]) -> None:
+        """Keep what has been computed for these leading tokens, for later processes too."""
         ...
 
 
@@ -44,8 +67,8 @@ class DecoderBackend:
 
     @torch.inference_mode()
     def forward(self, tokens: Sequence[int], cache: KVCache, keep: int) -> Tensor:
-        batch = torch.tensor([tokens], device=self.decoder.norm.weight.device)
-        return self.decoder(batch, cache, keep)[0].float().cpu()
+        batch = torch.tensor([tokens], device=self.decoder.embedding.weight.device)
+        return self.decoder(batch, cache, keep or 1)[0].float().cpu()
 
 
 @dataclass
@@ -59,7 +82,7 @@ class TransformersBackend:
     def __init__(self, model: Any) -> None:
         from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
-        self._model = model.eval()
+        self.model = model.eval()
         parameters = inspect.signature(model.forward).parameters
         self._limits_logits = "logits_to_keep" in parameters
         self._state_name = next((name for name in _STATE_NAMES if name in parameters), "")
@@ -83,12 +106,13 @@ class TransformersBackend:
     @torch.inference_mode()
     def forward(self, tokens: Sequence[int], cache: _TransformersCache, keep: int) -> Tensor:
         cache.tokens += tokens
+        keep = keep or 1
         options: dict[str, Any] = {"logits_to_keep": keep} if self._limits_logits else {}
         if cache.state is None:  # a first pass, or a model that keeps no state and must read everything again
             tokens = cache.tokens
         else:
             options[self._state_name] = cache.state
-        output = self._model(torch.tensor([tokens], device=self._model.device), use_cache=True, **options)
+        output = self.model(torch.tensor([tokens], device=self.model.device), use_cache=True, **options)
         cache.state = next(
             (output[name] for name in _STATE_NAMES if self._state_name and name in output), None
         )

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 from llguidance import LLMatcher
 from torch import Tensor
 
 from ..core import CallContext, Sampling
-from .backends import Backend
+from .backends import Backend, SharingBackend
+from .drafts import draft
 
 # Prefill runs in pieces of this size, so that it can be cancelled and its activations stay small.
 _PREFILL_TOKENS = 384
-_DRAFT_TOKENS = 5
-_LOOKUP_LENGTHS = (3, 2)
+_SPARE_ROWS = 3
+# A branch of a choice that is less likely than this is not read to its end: its options share its weight evenly.
+_NEGLIGIBLE = 1e-3
 
 
 class Engine:
@@ -21,6 +24,7 @@ class Engine:
     def __init__(self, backend: Backend, drafts: bool = True) -> None:
         self._backend = backend
         self._drafts = drafts and backend.rewinds
+        self._sharing = backend if isinstance(backend, SharingBackend) else None
         self._cache = backend.new_cache()
         self._tokens: list[int] = []
 
@@ -35,7 +39,7 @@ class Engine:
         """Logits [keep, vocab] after each of the last `keep` tokens."""
         start = self.count_reusable(tokens, keep)
         while self._backend.rewinds and len(tokens) - start >= _PREFILL_TOKENS + keep:
-            self._run(tokens[: start + _PREFILL_TOKENS], start, 1, context)
+            self._run(tokens[: start + _PREFILL_TOKENS], start, 0, context)
             start += _PREFILL_TOKENS
         return self._run(tokens, start, keep, context)
 
@@ -64,9 +68,10 @@ class Engine:
         generator = torch.Generator().manual_seed(sampling.seed)
         while (room := len(prompt) + limit - len(tokens)) > 0:
             # A draft past the limit could also run past the model's last position.
-            draft = _draft(tokens, grammar)[: room - 1] if self._drafts else []
-            rows = self.logits(tokens + draft, context, keep=len(draft) + 1)
-            for row, guess in zip(rows, [*draft, None], strict=True):
+            spare = self._sharing.spare_rows if self._sharing else _SPARE_ROWS
+            guesses = draft(tokens, grammar, spare)[: room - 1] if self._drafts else []
+            rows = self.logits(tokens + guesses, context, keep=len(guesses) + 1)
+            for row, guess in zip(rows, [*guesses, None], strict=True):
                 token = sample(_masked(row, grammar), sampling, generator)
                 if grammar is not None and not grammar.consume_token(token):
                     return
@@ -75,48 +80,47 @@ class Engine:
                 if token != guess:
                     break
 
-    def choose(self, sequences: Sequence[Sequence[int]], context: CallContext) -> list[float]:
+    def choose(
+        self, sequences: Sequence[Sequence[int]], context: CallContext, mass: float = 1
+    ) -> list[float]:
         """The probability of each sequence when only these are allowed. None may be a prefix of another."""
-        if all(sequence == sequences[0] for sequence in sequences):
-            return [1 / len(sequences)] * len(sequences)
+        if mass < _NEGLIGIBLE or all(sequence == sequences[0] for sequence in sequences):
+            return [mass / len(sequences)] * len(sequences)
         shared = common_prefix(sequences)
         branches = sorted({sequence[shared] for sequence in sequences})
         weights = self.logits(sequences[0][:shared], context)[0, branches].softmax(-1).tolist()
         probabilities = [0.0] * len(sequences)
         for token, weight in zip(branches, weights, strict=True):
             members = [i for i, sequence in enumerate(sequences) if sequence[shared] == token]
-            for i, within in zip(members, self.choose([sequences[i] for i in members], context), strict=True):
-                probabilities[i] = weight * within
+            shares = self.choose([sequences[i] for i in members], context, mass * weight)
+            for i, share in zip(members, shares, strict=True):
+                probabilities[i] = share
         return probabilities
 
 
 def common_prefix(sequences: Sequence[Sequence[int]]) -> int:
-    columns = enumerate(zip(*sequences, strict=False))
-    return next((i for i, column in columns if len(set(column)) > 1), min(map(len, sequences)))
+    # The first and the last in order differ soonest.
+    pairs = enumerate(zip(min(map(list, sequences)), max(map(list, sequences)), strict=False))
+    return next((i for i, (a, b) in pairs if a != b), min(map(len, sequences)))
 
 
 def sample(logits: Tensor, sampling: Sampling, generator: torch.Generator) -> int:
+    """In numpy, because torch would wake its threads for each row, and they would spin beside the kernel's."""
+    row = logits.numpy()
     if sampling.temperature == 0:
-        return int(logits.argmax())
-    probabilities, order = (logits / sampling.temperature).softmax(-1).sort(descending=True)
-    probabilities[probabilities.cumsum(-1) - probabilities > sampling.top_p] = 0
-    return int(order[torch.multinomial(probabilities, 1, generator=generator)])
+        return int(row.argmax())
+    probabilities = np.exp((row - row.max()).astype(np.float64) / sampling.temperature)
+    probabilities /= probabilities.sum()
+    # Tokens below this hold less than 1 - top_p between them, so they need no sorting.
+    candidates = np.flatnonzero(probabilities > (1 - sampling.top_p) / (len(row) + 1))
+    order = candidates[np.argsort(-probabilities[candidates], kind="stable")]
+    totals = probabilities[order].cumsum()
+    nucleus = totals[: totals.searchsorted(sampling.top_p, "right") + 1]
+    return int(order[nucleus.searchsorted(float(torch.rand((), generator=generator)) * nucleus[-1])])
 
 
 def _masked(logits: Tensor, grammar: LLMatcher | None) -> Tensor:
     if grammar is None:
         return logits
-    allowed = torch.frombuffer(bytearray(grammar.compute_logit_bias()), dtype=torch.uint8)
-    return logits.masked_fill(allowed[: len(logits)] == 0, -torch.inf)
-
-
-def _draft(tokens: list[int], grammar: LLMatcher | None) -> list[int]:
-    """A guess at what follows: what the grammar forces, or else what followed the same words earlier."""
-    if grammar is not None and (forced := grammar.compute_ff_tokens()):
-        return forced
-    for length in _LOOKUP_LENGTHS:
-        tail = tokens[-length:]
-        for end in range(len(tokens) - 1, length - 1, -1):
-            if tokens[end - 1] == tail[-1] and tokens[end - length : end] == tail:
-                return tokens[end : end + _DRAFT_TOKENS]
-    return []
+    allowed = np.frombuffer(grammar.compute_logit_bias(), np.uint8, len(logits))
+    return torch.from_numpy(np.where(allowed, logits.numpy(), -np.inf))

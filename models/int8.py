@@ -1,14 +1,10 @@
-"""An 8-bit linear layer for x86 CPUs.
+"""An 8-bit linear layer on torch's own x86 operators, for an installation that could not compile the kernel.
 
-A few channels of a transformer's activations are far larger than the rest, and rounding to 8 bits erases the
-rest. Multiplying inputs and weights by one orthogonal (Hadamard) matrix leaves their product unchanged and
-spreads those outliers over a whole block of channels.
+As in the kernel, inputs and weights are turned by one orthogonal matrix, which spreads outliers before rounding.
 """
 
 import functools
 import math
-import threading
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,13 +14,11 @@ from torch import Tensor, nn
 _MAX_BLOCK = 256
 # Weights are rotated and rounded this many at a time, so that the full-precision copy stays in the CPU's cache.
 _SLICE_WEIGHTS = 2**18
-_QUIET = threading.Lock()  # layers are built on several threads, and warning filters are shared
-_ops: Any = torch.ops.quantized
+_ops: Any = torch.ops.onednn
 
 
 def is_supported() -> bool:
-    has_avx2 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return has_avx2 and "fbgemm" in torch.backends.quantized.supported_engines
+    return torch.backends.cpu.get_cpu_capability().startswith("AVX") and torch.backends.mkldnn.is_available()
 
 
 class Int8Linear(nn.Module):
@@ -62,20 +56,16 @@ def _pack(slices: Iterable[Tensor]) -> Any:
     for rows in slices:
         scales.append(rows.abs().amax(1).clamp_min_(1e-12) / 127)
         rounded.append((rows * (1 / scales[-1][:, None])).round_().to(torch.int8))
-    scale = torch.cat(scales).double()
-    torch.backends.quantized.engine = "fbgemm"
-    with _QUIET, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # quantized tensors are deprecated, and nothing else is as fast
-        zeros = torch.zeros(len(scale), dtype=torch.long)
-        # Its twin in `torch.ops` writes the warning straight to the terminal.
-        wrap = torch._make_per_channel_quantized_tensor  # pyright: ignore[reportPrivateImportUsage]
-        weight = wrap(torch.cat(rounded), scale, zeros, 0)
-    return _ops.linear_prepack(weight, None)
+    scale = torch.cat(scales)
+    return _ops.qlinear_prepack(torch.cat(rounded), None), scale, torch.zeros(len(scale), dtype=torch.long)
 
 
 def _multiply(x: Tensor, packed: Any, levels: int) -> Tensor:
     """`x` lies in [-1, 1], and is rounded to `levels` steps on each side of zero."""
-    return _ops.linear_with_input_q_dq_qweight_dq_output_fp32(x, 1 / levels, levels + 1, packed)
+    rounded = (x * levels).add_(levels + 1.5).to(torch.uint8)
+    return _ops.qlinear_pointwise(
+        rounded, 1 / levels, levels + 1, *packed, None, 1.0, 0, torch.float32, "none", [], ""
+    )
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from ..core import CallContext, SurefootError
 from ..core.hub import fetch_model, has_tokenizer, quiet_transformers
 from .backends import Backend, DecoderBackend, TransformersBackend
 from .config import DecoderConfig
+from .kernel.loading import load_backend
 from .local import LocalModel
 from .names import Precision
 from .placement import Placement, choose_placement, require_memory
@@ -32,8 +33,9 @@ def load_local(
     source = name.removeprefix("hf:")
     is_own = source == name
     placement = choose_placement(device, precision, allow_int8=is_own)
-    check, load = (_check_own, _load_own) if is_own else (_check_transformers, _load_transformers)
     reserve = 0 if placement.device == "cuda" else reserve_bytes  # it is main memory
+    check = partial(_check_own, precision) if is_own else _check_transformers
+    load = partial(_load_own, precision) if is_own else _load_transformers
     folder = source
     try:
         folder = fetch_model(source, context, partial(check, source, placement, reserve))
@@ -55,9 +57,12 @@ def _repair(name: str, folder: Path | str) -> str:
     return f"they are in {folder}" if is_folder else f'hf download {name} --include "model*" --force-download'
 
 
-def _check_own(name: str, placement: Placement, reserve: float, folder: Path, _weight_bytes: int) -> None:
+def _check_own(
+    precision: Precision, name: str, placement: Placement, reserve: float, folder: Path, _weight_bytes: int
+) -> None:
     config = DecoderConfig.from_hub(_read(folder / "config.json"), name)
-    token_bytes = 2 * config.layers * config.kv_heads * config.head_width * placement.dtype.itemsize
+    placement = choose_placement(placement.device, precision, config=config)
+    token_bytes = 2 * config.layers * config.kv_heads * config.head_width * placement.bytes_per_cached_value
     require_memory(name, placement, config.parameter_count, token_bytes * _TYPICAL_CACHE_TOKENS + reserve)
 
 
@@ -69,8 +74,13 @@ def _check_transformers(
     require_memory(name, placement, weight_bytes / stored_bytes, reserve)
 
 
-def _load_own(folder: Path, placement: Placement, context: CallContext) -> tuple[Backend, int]:
+def _load_own(
+    precision: Precision, folder: Path, placement: Placement, context: CallContext
+) -> tuple[Backend, int]:
     config = DecoderConfig.from_hub(_read(folder / "config.json"), str(folder))
+    placement = choose_placement(placement.device, precision, config=config)
+    if placement.kernel:
+        return load_backend(folder, config, placement.kernel, context), config.max_positions
     return DecoderBackend(load_decoder(folder, config, placement, context)), config.max_positions
 
 

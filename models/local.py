@@ -7,10 +7,10 @@ from typing import Any
 
 from llguidance import LLMatcher
 
-from ..core import CallContext, Choice, Reply, Request, SurefootError, Usage
-from .backends import Backend
+from ..core import CallContext, Choice, Reply, Request, SurefootError, Usage, UserMessage
+from .backends import Backend, SharingBackend
 from .chat import ChatRenderer
-from .engine import Engine
+from .engine import Engine, common_prefix
 from .grammar import Grammars
 from .reply_text import END_THINK, THINK, ReplyText, without_streaming
 
@@ -21,6 +21,8 @@ class LocalModel:
     ) -> None:
         self.name = name
         self.backend = backend
+        self.sharing = backend if isinstance(backend, SharingBackend) else None
+        self.batch_size = self.sharing.batch_size if self.sharing else 1
         self.context_window = context_window
         self.end_tokens = tuple(end_tokens)
         self.renderer = ChatRenderer(tokenizer, end_tokens)
@@ -56,8 +58,9 @@ class LocalSession:
 
     def stream(self, request: Request, context: CallContext) -> Generator[str, None, Reply]:
         prompt = self._model.prompt(request)
-        usage = self._usage(self._model.renderer.encode(prompt))
+        usage = self._usage(tokens := self._model.renderer.encode(prompt))
         reply = yield from self._reply(prompt, request, context)
+        self._save_lasting(request, tokens)
         return replace(reply, usage=replace(usage, output_tokens=reply.usage.output_tokens))
 
     def choose(self, request: Request, options: Sequence[str], context: CallContext) -> Choice:
@@ -65,12 +68,21 @@ class LocalSession:
         renderer = self._model.renderer
         sequences = [[*renderer.encode(prompt + renderer.defuse(option)), end] for option in options]
         self._require_room(max(map(len, sequences)) - 2)
-        usage = self._usage(renderer.encode(prompt))
-        return Choice(dict(zip(options, self._engine.choose(sequences, context), strict=True)), usage)
+        usage = self._usage(tokens := renderer.encode(prompt))
+        probabilities = self._engine.choose(sequences, context)
+        self._save_lasting(request, tokens)
+        return Choice(dict(zip(options, probabilities, strict=True)), usage)
 
     def _usage(self, prompt: list[int]) -> Usage:
         self._require_room(len(prompt))
-        return Usage(len(prompt), self._engine.count_reusable(prompt))
+        known = self._model.sharing.count_known(prompt[:-1]) if self._model.sharing else 0
+        return Usage(len(prompt), max(known, self._engine.count_reusable(prompt)))
+
+    def _save_lasting(self, request: Request, prompt: list[int]) -> None:
+        if request.lasting and (sharing := self._model.sharing):
+            renderer = self._model.renderer
+            alone = renderer.encode(renderer.render([*request.messages[: request.lasting], UserMessage("")]))
+            sharing.save(prompt[: common_prefix([prompt, alone])])
 
     def _require_room(self, count: int) -> None:
         if count >= (window := self._model.context_window):

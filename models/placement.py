@@ -9,18 +9,25 @@ import torch
 
 from ..core import SurefootError
 from . import int8
+from .config import DecoderConfig
+from .kernel.library import Kernel, find_kernel
+from .kernel.loading import fits_kernel
 from .names import SMALL_MODEL, Precision
 
 _GB = 1e9
 _SMALL_MODEL_WEIGHTS = 0.4e9
 # For activations, the tokenizer and the layers being loaded.
 _WORKING_BYTES = 0.5e9
+# A smaller model is quick enough as it is, and then scores exactly as it did in training.
+_FEWEST_WEIGHTS_TO_ROUND = 50e6
 
 
 @dataclass(frozen=True)
 class Placement:
     device: str
     precision: str
+    kernel: Kernel | None = None
+    """For int8. Without it, torch's operators serve."""
 
     @property
     def dtype(self) -> torch.dtype:
@@ -29,16 +36,28 @@ class Placement:
 
     @property
     def bytes_per_weight(self) -> float:
-        # Beside its 8-bit layers an int8 model keeps a 16-bit embedding table.
-        return 1.15 if self.precision == "int8" else self.dtype.itemsize
+        if self.precision != "int8":
+            return self.dtype.itemsize
+        return 1 if self.kernel else 1.15  # torch's path also holds a 16-bit embedding table
+
+    @property
+    def bytes_per_cached_value(self) -> int:
+        return 2 if self.kernel else self.dtype.itemsize
 
     def __str__(self) -> str:
-        return f"{self.precision} on {self.device}"
+        if self.precision != "int8":
+            return f"{self.precision} on {self.device}"
+        path = f"the {self.kernel.instruction_set} kernel" if self.kernel else "torch's operators"
+        return f"int8 on cpu, with {path}"
 
 
 def choose_placement(
-    device: str = "auto", precision: Precision = "auto", allow_int8: bool = True
+    device: str = "auto",
+    precision: Precision = "auto",
+    allow_int8: bool = True,
+    config: DecoderConfig | None = None,
 ) -> Placement:
+    """Without a config, it is the placement of a typical Hub model."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if precision not in get_args(Precision):
         raise SurefootError(f"Unknown precision {precision}. Choose from: {', '.join(get_args(Precision))}.")
@@ -46,21 +65,32 @@ def choose_placement(
         device = "cpu" if precision == "int8" else next(name for name in present if present[name])
     if not present.get(device):
         raise SurefootError(f"There is no {device} device on this machine. Set the device to auto.")
-    has_int8 = allow_int8 and device == "cpu" and int8.is_supported()
-    if precision == "int8" and not has_int8:
-        raise SurefootError(
-            "int8 needs the built-in decoder on an x86 CPU with AVX2. Set the precision to auto."
-        )
+    rounded = _int8_placement(config) if allow_int8 and device == "cpu" else None
+    if precision == "int8":
+        if rounded is None:
+            raise SurefootError(
+                "int8 needs a Llama or Qwen model on the built-in decoder, on a CPU with the compiled kernel or "
+                "AVX2. Set the precision to auto."
+            )
+        return rounded
     if precision != "auto":
         return Placement(device, precision)
     if device == "cpu":
-        return Placement(device, "int8" if has_int8 else "float32")
+        is_large = config is None or config.parameter_count >= _FEWEST_WEIGHTS_TO_ROUND
+        return rounded if rounded and is_large else Placement(device, "float32")
     # These models are trained in bfloat16, and their largest activations can overflow float16.
     if device == "cuda":
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         has_bfloat16 = torch.backends.mps.is_macos_or_newer(14, 0)
     return Placement(device, "bfloat16" if has_bfloat16 else "float16")
+
+
+def _int8_placement(config: DecoderConfig | None) -> Placement | None:
+    if config is not None and not config.is_standard:
+        return None
+    kernel = find_kernel() if config is None or fits_kernel(config) else None
+    return Placement("cpu", "int8", kernel) if kernel or int8.is_supported() else None
 
 
 def free_memory(device: str) -> int:

@@ -41,6 +41,7 @@ class RemoteModel:
     """It is its own session, since the server keeps whatever cache there is."""
 
     knows_when_to_call = True
+    batch_size = 1
 
     def __init__(self, name: str, base_url: str, api_key: str | None, context_window: int) -> None:
         self.name = name

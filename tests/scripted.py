@@ -43,6 +43,7 @@ class ScriptedModel:
         self._reply, self._choose = reply, choose
         self.context_window, self.count_tokens = context_window, count_tokens
         self.knows_when_to_call = choose is None
+        self.batch_size = 1
         self.requests = []
 
     def open_session(self):

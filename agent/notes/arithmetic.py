@@ -97,7 +97,7 @@ def from_question(turn: Turn) -> Steps[Answer | None]:
     if typed := as_typed(question):
         return (yield from _calculate(turn, typed))
     choice = yield from turn.choose(
-        "missing", Prompt(_MISSING, [UserMessage(question)]), [_ALL_GIVEN, _LOOK_UP]
+        "missing", Prompt(_MISSING, [UserMessage(question)], lasting=True), [_ALL_GIVEN, _LOOK_UP]
     )
     # The model leans towards "all given", and most problems need two figures.
     if choice.probabilities[_LOOK_UP] > (0.3 if len(free_figures(question)) > 1 else 0.1):
@@ -121,7 +121,9 @@ def from_notes(turn: Turn, passages: Sequence[Passage], checkers: "Checkers") ->
     if not taken and len(free_figures(turn.standalone)) > 1:
         return (yield from _calculate(turn, expression))
     request = Request(start=_LOOK_UP, stop=("\n",), max_tokens=40)
-    missing = yield from turn.generate("missing", Prompt(_MISSING, [UserMessage(turn.standalone)]), request)
+    missing = yield from turn.generate(
+        "missing", Prompt(_MISSING, [UserMessage(turn.standalone)], lasting=True), request
+    )
     questions = [as_question(turn.standalone), missing.text.removeprefix(_LOOK_UP).strip()]
 
     def bearing(quote: Quote) -> float:
@@ -144,7 +146,7 @@ def from_notes(turn: Turn, passages: Sequence[Passage], checkers: "Checkers") ->
 def _set_up(turn: Turn, problem: str) -> Steps[str | None]:
     """An expression from written working, or else from a direct call, which must use every figure asked about."""
     reply = yield from turn.generate(
-        "work", Prompt(_WORKING, [UserMessage(problem)]), Request(max_tokens=120), draft=True
+        "work", Prompt(_WORKING, [UserMessage(problem)], lasting=True), Request(max_tokens=120), draft=True
     )
     from_working = (
         None if reply.cut_off else as_expression(reply.text, known_figures([problem], as_written=True))

@@ -42,7 +42,9 @@ def answer_from(
             break
         ask = _ASK.format(notes=present(evidence), question=as_question(turn.standalone))
         request = Request(max_tokens=_DRAFT_TOKENS, stop=("\n",))
-        reply = yield from turn.generate("read", Prompt(_FIXED, [UserMessage(ask)]), request, draft=True)
+        reply = yield from turn.generate(
+            "read", Prompt(_FIXED, [UserMessage(ask)], lasting=True), request, draft=True
+        )
         if answer := (yield from _judge(turn, reply, evidence, relevance, checkers)):
             return answer
     return not_in_notes(passages)

@@ -56,7 +56,7 @@ def route(
         examples += [(attempt, Route.REVEAL.value) for attempt in _QUIZ_ATTEMPTS]
         examples.append(("Quiz me.", turn.history[-1].answer.answer))
     message = UserMessage(clip(turn.standalone, _ROUTED_CHARS))
-    prompt = Prompt(_FIXED, [message], [worked([example]) for example in examples])
+    prompt = Prompt(_FIXED, [message], [worked([example]) for example in examples], lasting=True)
     scored = (yield from turn.choose("route", prompt, [*(own.value for own in prior), *extra])).probabilities
     # The classifier knows nothing of other tools, a quiz under way or attached files.
     if sum(scored[option] for option in extra) >= 0.5:
@@ -111,7 +111,7 @@ def stand_alone(turn: Turn) -> Steps[str]:
         return turn.question
     text = _exchange(clip(earlier.standalone, 400), clip(earlier.answer.answer, 200), turn.question)
     request = Request(max_tokens=80, stop=("\n",))
-    reply = yield from turn.generate("rewrite", Prompt(_REWRITE, [UserMessage(text)]), request)
+    reply = yield from turn.generate("rewrite", Prompt(_REWRITE, [UserMessage(text)], lasting=True), request)
     rewritten = reply.text.strip()
     adds = unsupported_figures(rewritten, [text]) or unsupported_names(rewritten, [text])
     if reply.cut_off or adds or not rewritten:

@@ -1,0 +1,4 @@
+#include "rounding.h"
+
+#include "attention.h"
+#include "product.h"

@@ -1,0 +1,110 @@
+"""Keys and values in 16 bits, in pages that sequences with the same beginning share."""
+
+import hashlib
+import threading
+from array import array
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+import torch
+from torch import Tensor
+
+from ..config import DecoderConfig
+from .library import PAGE
+from .store import Store
+
+_RECENT_BYTES = 256e6
+_STORED_BYTES = 2e9
+
+
+@dataclass(eq=False)
+class Page:
+    buffer: Tensor
+    name: str | None = None
+    """A hash of all tokens up to the page's end. A page that has one is shared, and never written again."""
+
+
+@dataclass
+class PagedCache:
+    tokens: list[int] = field(default_factory=list)
+    pages: list[Page] = field(default_factory=list)
+
+    def rewind(self, length: int) -> None:
+        del self.tokens[length:], self.pages[-(-length // PAGE) :]
+
+    def names_ahead(self, tokens: Sequence[int]) -> Iterator[str]:
+        """Of the pages that these further tokens would fill."""
+        full = len(self.tokens) // PAGE
+        name, rest = self.pages[full - 1].name if full else "", [*self.tokens[full * PAGE :], *tokens]
+        for end in range(PAGE, len(rest) + 1, PAGE):
+            digest = hashlib.sha256(f"{name}".encode() + array("q", rest[end - PAGE : end]).tobytes())
+            yield (name := f"page-{digest.hexdigest()[:32]}")
+
+
+class PagePool:
+    """Finds a page by name while a cache holds it, for a while after, or on disk if it was saved."""
+
+    def __init__(self, config: DecoderConfig, store: Store) -> None:
+        self._size = config.layers * config.kv_heads * 2 * PAGE * config.head_width * 2
+        self._store = store
+        self._live: WeakValueDictionary[str, Page] = WeakValueDictionary()
+        self._recent: OrderedDict[str, Page] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def recall(self, cache: PagedCache, tokens: Sequence[int]) -> int:
+        """Extend the cache by as many of the tokens as known pages cover, and return how many."""
+        full, found = len(cache.tokens) // PAGE, []
+        for name in cache.names_ahead(tokens):
+            if (page := self._find(name)) is None:
+                break
+            found.append(page)
+        if not found:
+            return 0
+        count = (full + len(found)) * PAGE - len(cache.tokens)
+        cache.pages[full:] = found
+        cache.tokens += tokens[:count]
+        return count
+
+    def make_room(self, cache: PagedCache, count: int) -> None:
+        length = len(cache.tokens)
+        cache.rewind(length)  # a pass that was interrupted may have left room behind
+        if length % PAGE and cache.pages[-1].name:
+            shared, cache.pages[-1] = cache.pages[-1], self._new_page()
+            cache.pages[-1].buffer.numpy()[:] = shared.buffer.numpy()  # torch would wake its own threads
+        while len(cache.pages) * PAGE < length + count:
+            cache.pages.append(self._new_page())
+
+    def commit(self, cache: PagedCache, tokens: Sequence[int]) -> None:
+        """Record tokens whose keys and values have been written, and share the pages that they filled."""
+        for index, name in enumerate(cache.names_ahead(tokens), len(cache.tokens) // PAGE):
+            cache.pages[index].name = name
+            cache.pages[index] = self._share(name, cache.pages[index])
+        cache.tokens += tokens
+
+    def save(self, tokens: Sequence[int]) -> None:
+        """Keep the known pages of these tokens on disk."""
+        names = [name for name in PagedCache().names_ahead(tokens) if not self._store.touch(name)]
+        for name in names:
+            if page := self._find(name):
+                self._store.write(name, page.buffer)
+        if names:
+            self._store.trim("page-*", int(_STORED_BYTES / self._size))
+
+    def _new_page(self) -> Page:
+        return Page(torch.empty(self._size, dtype=torch.uint8))
+
+    def _find(self, name: str) -> Page | None:
+        if page := self._live.get(name):
+            return self._share(name, page)
+        buffer = self._store.read(name, self._size)
+        return None if buffer is None else self._share(name, Page(buffer, name))
+
+    def _share(self, name: str, page: Page) -> Page:
+        with self._lock:
+            page = self._recent[name] = self._live.setdefault(name, page)
+            self._recent.move_to_end(name)
+            if len(self._recent) * self._size > _RECENT_BYTES:
+                self._recent.popitem(last=False)
+            return page

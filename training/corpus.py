@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core import CallContext, SurefootError
-from ..retrieval.document import Unreadable
+from ..retrieval.document import Section, Unreadable
 from ..retrieval.readers import read_document
 from ..retrieval.readers.decoding import decode
 from ..retrieval.readers.formats import is_key_file
-from ..retrieval.readers.withheld import without_keys
+from ..retrieval.readers.withheld import without_keys_and_blobs
 from ..retrieval.walk import Found, find_notes
 
 MAX_CORPUS_CHARS = 1_000_000_000
+SECTION_GAP = "\n\n"
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,15 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
-def read_text(path: Path) -> str:
+def read_sections(path: Path) -> list[Section]:
     """A .txt file exactly, and any other as the index reads it. Neither holds a private key."""
     if path.suffix.lower() != ".txt":
-        return "\n\n".join(section.text for section in read_document(path))
-    text = read_decoded(path)
-    kept = without_keys(text)
-    return text if kept.strip() == text.strip() else kept
+        return read_document(path)
+    return without_keys_and_blobs([Section(read_decoded(path), 1)])
+
+
+def joined(sections: Sequence[Section]) -> str:
+    return SECTION_GAP.join(section.text for section in sections)
 
 
 def read_decoded(path: Path) -> str:
@@ -69,7 +72,7 @@ def read_corpus(roots: Sequence[str], context: CallContext) -> Corpus:
         context.raise_if_cancelled()
         context.report("Reading the data", done, len(files))
         try:
-            if not (text := read_text(path)).strip():
+            if not (text := joined(read_sections(path))).strip():
                 raise Unreadable("it holds no text")
             if (first := first_copies.setdefault(digest(text), path)) != path:
                 raise Unreadable(f"a copy of {first.name}")

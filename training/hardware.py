@@ -8,6 +8,9 @@ import psutil
 
 from .spec import TrainSpec
 
+PLAIN_ATTENTION_TOKENS = 512
+"""Up to this length attention may keep its whole square of scores, which is quicker on a CPU."""
+
 # Useful operations a second in a training step, for one core at a width of 128. Wider layers reach more.
 _CORE_SPEED = {"float32": 45e9, "bfloat16": 75e9}
 _MOST_USEFUL_CORES = 8

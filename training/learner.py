@@ -1,13 +1,15 @@
 """One step of learning and one measurement of loss, in one process or shared among several."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 import torch
 from torch import Tensor, distributed, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.parallel import DistributedDataParallel
 
+from .hardware import PLAIN_ATTENTION_TOKENS
 from .recipe import Recipe
 from .sequences import UNSCORED, Example, batch_at, count_scored, padded
 from .subject import Subject
@@ -80,7 +82,9 @@ class Learner:
         """Summed over tokens: the cross-entropy, and that with label smoothing."""
         inputs, targets = (torch.from_numpy(x).to(self._device) for x in padded(rows, self._subject.pad_to))
         scored, smoothing = targets != UNSCORED, self._recipe.label_smoothing
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=is_mixed):
+        is_plain = is_mixed and self._device.type == "cpu" and inputs.shape[1] <= PLAIN_ATTENTION_TOKENS
+        attention = _plain_attention() if is_plain else nullcontext()
+        with attention, torch.autocast(self._device.type, torch.bfloat16, enabled=is_mixed):
             logits = network(inputs, scored)
         chances = logits.float().log_softmax(-1)
         loss = functional.nll_loss(chances, targets[scored], reduction="sum")
@@ -90,6 +94,18 @@ class Learner:
         """From the step, so that there is no generator's state to save."""
         if self._recipe.dropout:
             torch.manual_seed(hash((self._recipe.seed, step, self.rank)))
+
+
+@contextmanager
+def _plain_attention() -> Iterator[None]:
+    """On a CPU in bfloat16, plain matrix products take a third of the time of the fused kernel."""
+    was_allowed = torch.backends.cuda.fp16_bf16_reduction_math_sdp_allowed()
+    torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)  # It holds for the CPU too.
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(was_allowed)
 
 
 def new_optimizer(recipe: Recipe, parameters: Sequence[nn.Parameter]) -> torch.optim.Optimizer:

@@ -1,14 +1,15 @@
 """What a checkpoint was trained on, kept in its folder."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
 from ..core import SurefootError
-from ..retrieval.document import Unreadable
-from .corpus import digest, read_decoded, read_text
+from ..retrieval.document import Section, Unreadable
+from .corpus import SECTION_GAP, digest, joined, read_decoded, read_sections
 from .spec import Task
 
 MANIFEST_FILE = "training_manifest.json"
@@ -44,18 +45,25 @@ def read_manifest(checkpoint: Path) -> Manifest | None:
         raise SurefootError(f"{file} is damaged, or from a newer version of Surefoot.") from None
 
 
+def trained_sections(manifest: Manifest, source: Source) -> list[Section]:
+    """The part of a file that training drew from, with its places. Held-out conversations are left blank."""
+    path, is_chats = Path(source.path), manifest.task == "finetune"
+    try:
+        sections = [Section(read_decoded(path), 1)] if is_chats else read_sections(path)
+    except Unreadable as cause:
+        raise SurefootError(f"The model was trained on {path}, which is now unreadable: {cause}.") from None
+    if digest(joined(sections)) != source.sha256:
+        raise SurefootError(f"{path} has changed since the model was trained on it.")
+    if is_chats:
+        lines, held_out = enumerate(sections[0].text.split("\n"), 1), set(source.held_out_lines)
+        return [Section("\n".join("" if number in held_out else line for number, line in lines), 1)]
+    kept, left = [], source.trained_characters
+    for section in sections:
+        if left > 0:
+            kept.append(replace(section, text=section.text[:left]))
+        left -= len(section.text) + len(SECTION_GAP)
+    return kept
+
+
 def trained_texts(manifest: Manifest) -> Iterator[tuple[Path, str]]:
-    """Each file with the part of its text that training drew from. Held-out lines are left blank."""
-    read = read_decoded if manifest.task == "finetune" else read_text
-    for source in manifest.sources:
-        path = Path(source.path)
-        try:
-            text = read(path)
-        except Unreadable as cause:
-            raise SurefootError(
-                f"The model was trained on {path}, which is now unreadable: {cause}."
-            ) from None
-        if digest(text) != source.sha256:
-            raise SurefootError(f"{path} has changed since the model was trained on it.")
-        lines, held_out = text[: source.trained_characters].split("\n"), set(source.held_out_lines)
-        yield path, "\n".join("" if number in held_out else line for number, line in enumerate(lines, 1))
+    return ((Path(s.path), joined(trained_sections(manifest, s))) for s in manifest.sources)

@@ -1,4 +1,4 @@
-"""All that a run needs to go on, in one safetensors file."""
+"""What a run saves: the checkpoint, and in one more file all that it needs to go on."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,11 +11,21 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from ..core import SurefootError
-from .files import replacing
+from .files import replacing, write_bytes
 from .learner import Learner
 from .results import Row
 
 STATE_FILE = "state.safetensors"
+
+
+def save_checkpoint(folder: Path, files: dict[str, bytes], weights: dict[str, Tensor]) -> None:
+    """The folder first appears whole. After that only the weights change, and they are one file."""
+    target = folder if folder.exists() else folder.with_name(f".{folder.name}.draft")
+    for name, data in files.items():
+        write_bytes(target / name, data)
+    with replacing(target / "model.safetensors") as draft:
+        save_file(weights, draft, {"format": "pt"})
+    target.rename(folder)
 
 
 class History(BaseModel):

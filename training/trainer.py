@@ -7,13 +7,12 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
-from safetensors.torch import save_file
 
 from ..core import CallContext, Cancelled, SurefootError
 from ..models.placement import choose_placement, free_memory
 from .corpus import digest
 from .curves import save_image
-from .files import replacing, write_bytes
+from .files import write_bytes
 from .hardware import cpu_precision
 from .learner import Learner
 from .manifest import MANIFEST_FILE, Manifest
@@ -23,7 +22,7 @@ from .pretraining import new_subject
 from .recipe import Recipe
 from .results import CHECKPOINT_FOLDER, PLOT_FILE, ROWS_FILE, Row, Trained
 from .sequences import count_scored
-from .state import History, State
+from .state import History, State, save_checkpoint
 
 _ROWS = 100
 _ROWS_TO_A_VALIDATION = {"pretrain": 5, "tool-model": 5, "finetune": 20}
@@ -132,11 +131,7 @@ class _Trainer:
 
     def _diverged(self, cause: str) -> SurefootError:
         checkpoint = self._folder / CHECKPOINT_FOLDER
-        kept = (
-            f" The last good checkpoint is {checkpoint}"
-            if (checkpoint / "model.safetensors").exists()
-            else ""
-        )
+        kept = f" The last good checkpoint is {checkpoint}" if checkpoint.exists() else ""
         return SurefootError(
             f"Training diverged: {cause}. Try a learning_rate below {self._recipe.learning_rate:g}.{kept}"
         )
@@ -151,13 +146,8 @@ class _Trainer:
             recipe=recipe.model_dump(),
             sources=self._material.sources,
         )
-        # Only the weights change between saves, so replacing them last makes the whole folder atomic.
-        for name, data in (
-            self._subject.files | {MANIFEST_FILE: manifest.model_dump_json(indent=2).encode()}
-        ).items():
-            write_bytes(checkpoint / name, data)
-        with replacing(checkpoint / "model.safetensors") as draft:
-            save_file(self._subject.weights(), draft, {"format": "pt"})
+        files = self._subject.files | {MANIFEST_FILE: manifest.model_dump_json(indent=2).encode()}
+        save_checkpoint(checkpoint, files, self._subject.weights())
 
     def _save_state(self) -> None:
         history, self._saved_at = self._state.history, time.monotonic()

@@ -11,12 +11,16 @@ from urllib.parse import urlsplit
 from ..agent import Agent, NotesPolicy, ToolLoop
 from ..agent.shortlist import Shortlist
 from ..core import CallContext, SurefootError
+from ..evals.bfcl import BFCL
+from ..evals.custom import CUSTOM
+from ..evals.data import CSV_SUFFIXES
 from ..evals.metrics import EvalResult
 from ..evals.notes_qa import FOLLOW_UPS, NOTES_QA
 from ..evals.retrieval import RETRIEVAL
-from ..evals.runner import Screen, run_suite
+from ..evals.runner import Screen, load_samples, run_suite
 from ..evals.spec import SUITE_OPTIONS, EvalSpec
 from ..evals.suite import Setup, Suite
+from ..evals.tasks import load_task
 from ..retrieval import Embedder, NotesIndex
 from ..tools.code import CodeRunner
 from .assemble import build_agent, open_model
@@ -24,30 +28,42 @@ from .scope import INDEX_FOLDER, check_notes, refresh_notes
 from .settings import Settings
 from .state import absolute, writing_to
 
-SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL]
+SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, BFCL, CUSTOM]
 
 # The data and the notes count by their content, and the rest cannot change an output.
 _NOT_PROVENANCE = {"home", "notes", "api_key", "base_url", "mcp_config", "allow_tools", "record_days"}
+_NOT_PROVENANCE |= {name for name in Settings.model_fields if name.startswith("job_")}
+
+
+def check(settings: Settings, spec: EvalSpec) -> None:
+    """Refuses all that can be known to be wrong before any work. It runs no Python task."""
+    if Path(spec.suite).suffix != ".py":
+        suite, data = _suite_and_data(spec)
+        load_samples(suite, data, _options(suite, spec), spec.limit)
 
 
 def evaluate(settings: Settings, spec: EvalSpec, context: CallContext) -> EvalResult:
     """The spec's model and seed replace those of the settings."""
-    suite = _suite(spec.suite)
+    suite, data = _suite_and_data(spec)
     settings = settings.model_copy(update={"model": spec.model or settings.model, "seed": spec.seed})
     with ExitStack() as opened:
-        setup = _setup(settings, suite, spec, opened, context)
+        setup = _setup(settings, suite, data, _options(suite, spec), opened, context)
         screen = _screen(settings, context) if spec.check_training else None
-        described, logs = _provenance(settings), settings.home / "evals"
+        described, logs = _provenance(settings, spec), settings.home / "evals"
         return run_suite(
             suite, setup, described, logs, spec.limit, spec.fresh, parallel=spec.parallel, screen=screen
         )
 
 
 def _setup(
-    settings: Settings, suite: Suite, spec: EvalSpec, opened: ExitStack, context: CallContext
+    settings: Settings,
+    suite: Suite,
+    data: Path | None,
+    options: dict[str, Any],
+    opened: ExitStack,
+    context: CallContext,
 ) -> Setup:
     """The agent under test gets no external tools, and an index that holds nothing but its own notes."""
-    data, options = absolute(spec.data) if spec.data else None, _options(suite, spec)
     scratch = _scratch(settings, suite, data)
     model = cache(lambda: open_model(settings, context))
     base_agent = cache(
@@ -90,14 +106,29 @@ def _screen(settings: Settings, context: CallContext) -> Screen:
     return lambda texts: None
 
 
-def _suite(name: str) -> Suite:
-    for suite in SUITES:
-        if suite.name == name:
-            return suite
-    raise SurefootError(f"There is no suite {name!r}. The suites are: {', '.join(s.name for s in SUITES)}.")
+def _suite_and_data(spec: EvalSpec) -> tuple[Suite, Path | None]:
+    data, suffix = absolute(spec.data) if spec.data else None, Path(spec.suite).suffix
+    if suffix == ".py":
+        return load_task(absolute(spec.suite)), data
+    if suffix.lower() in (".jsonl", ".ndjson", ".json", *CSV_SUFFIXES):
+        if data:
+            raise SurefootError(f"{spec.suite} is the data already, so leave --data out.")
+        return CUSTOM, absolute(spec.suite)
+    if suite := next((suite for suite in SUITES if suite.name == spec.suite), None):
+        return suite, data
+    names = ", ".join(suite.name for suite in SUITES)
+    raise SurefootError(
+        f"There is no suite {spec.suite!r}. Give a .jsonl, .csv or .py file, or one of: {names}."
+    )
 
 
-def _provenance(settings: Settings) -> dict[str, Any]:
+def _provenance(settings: Settings, spec: EvalSpec) -> dict[str, Any]:
+    described = settings.model_dump(mode="json", exclude=_NOT_PROVENANCE)
     # Only the host and port: the rest of a URL may hold a secret.
-    server = urlsplit(settings.base_url or "").netloc.rpartition("@")[2] or None
-    return settings.model_dump(mode="json", exclude=_NOT_PROVENANCE) | {"server": server}
+    described["server"] = urlsplit(settings.base_url or "").netloc.rpartition("@")[2] or None
+    # A checkpoint that trains on, or a task that is edited, keeps its name but must not resume an old run.
+    if weights := list(absolute(settings.model).glob("*.safetensors")):
+        described["weights_written"] = max(file.stat().st_mtime_ns for file in weights)
+    if spec.suite.endswith(".py"):
+        described["task_hash"] = hashlib.sha256(absolute(spec.suite).read_bytes()).hexdigest()
+    return described

@@ -1,10 +1,15 @@
-"""Reading a suite's data. A fault is reported with its line."""
+"""Reading a suite's data, as JSON Lines or CSV in any encoding. A fault is reported with its line."""
 
-from collections.abc import Iterator
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ..core import SurefootError
 from ..retrieval.document import Unreadable
@@ -13,9 +18,32 @@ from ..tools.function import describe_invalid
 
 Record = TypeVar("Record", bound=BaseModel)
 
+MAX_FILE_BYTES = 256 * 2**20
+CSV_SUFFIXES = (".csv", ".tsv")
+_DELIMITERS = ",;\t|"
+_HEADER_SEARCH_LINES = 30
+_OBJECT = TypeAdapter(dict[str, Any])
+
+
+@dataclass(frozen=True)
+class Row:
+    file: Path
+    first_line: int
+    last_line: int
+    fields: dict[str, Any]
+
+    def parse(self, shape: type[Record]) -> Record:
+        with _at_line(self.file, self.first_line):
+            return shape.model_validate(self.fields)
+
+    def fault(self, cause: str) -> SurefootError:
+        return SurefootError(f"{self.file}, line {self.first_line}: {cause}")
+
 
 def read_text(file: Path) -> str:
     try:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise Unreadable(f"it is over the limit of {MAX_FILE_BYTES // 2**20} MB")
         return decode(file.read_bytes())
     except OSError as error:
         raise SurefootError(f"Cannot read {file}: {error.strerror}.") from None
@@ -24,17 +52,67 @@ def read_text(file: Path) -> str:
 
 
 def read_jsonl(file: Path, shape: type[Record]) -> Iterator[Record]:
-    return (record for _, record in numbered_jsonl(file, shape))
+    return (row.parse(shape) for row in jsonl_rows(file))
 
 
-def numbered_jsonl(file: Path, shape: type[Record]) -> Iterator[tuple[int, Record]]:
+def read_rows(file: Path, columns: Collection[str]) -> Iterator[Row]:
+    """CSV by the file's suffix, and otherwise JSON Lines. A CSV file's header must hold one of `columns`."""
+    return _csv_rows(file, columns) if file.suffix.lower() in CSV_SUFFIXES else jsonl_rows(file)
+
+
+def jsonl_rows(file: Path) -> Iterator[Row]:
     for number, line in enumerate(read_text(file).split("\n"), 1):
         if line.strip():
-            yield number, _validated(shape.model_validate_json, line, file, number)
+            with _at_line(file, number):
+                fields = _OBJECT.validate_json(line)
+            yield Row(file, number, number, fields)
 
 
-def _validated(validate: Any, value: Any, file: Path, number: int) -> Any:
+@contextmanager
+def _at_line(file: Path, number: int) -> Iterator[None]:
     try:
-        return validate(value)
+        yield
     except ValidationError as error:
-        raise SurefootError(f"{file}, line {number}: {describe_invalid(error)}") from None
+        # The parser saw only this line, and would call it line 1.
+        cause = describe_invalid(error).replace("at line 1 column", "at column")
+        cause = re.sub(r"^value: |Value error, ", "", cause)
+        raise SurefootError(f"{file}, line {number}: {cause}") from None
+
+
+def _csv_rows(file: Path, columns: Collection[str]) -> Iterator[Row]:
+    """Column names come in lower case, and blank cells are left out."""
+    lines = io.StringIO(read_text(file)).readlines()
+    last, delimiter, names = _header(file, lines, columns)
+    start, reader = last, csv.reader(lines[last:], delimiter=delimiter, strict=True, skipinitialspace=True)
+    try:
+        for cells in reader:
+            first, last = last + 1, start + reader.line_num
+            filled = {column: cell.strip() for column, cell in enumerate(cells) if cell.strip()}
+            row = Row(file, first, last, {names[c]: cell for c, cell in filled.items() if c < len(names)})
+            if max(filled, default=0) >= len(names):
+                raise row.fault(
+                    f"it has more cells than the header. Quote any cell that holds {delimiter!r}."
+                )
+            if filled and _names(cells) != names:  # pasted tables repeat their header
+                yield row
+    except csv.Error as error:
+        raise SurefootError(f"{file}, line {last + 1}: it is not valid CSV ({error}).") from None
+
+
+def _header(file: Path, lines: list[str], columns: Collection[str]) -> tuple[int, str, list[str]]:
+    """Its line, delimiter and names. Spreadsheets put titles and hints above it."""
+    wanted = set(_names(columns))
+    for number, line in enumerate(lines[:_HEADER_SEARCH_LINES], 1):
+        for delimiter in _DELIMITERS:
+            cells = next(
+                csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True)
+            )
+            if wanted.intersection(names := _names(cells)):
+                if repeated := next((name for name in names if name and names.count(name) > 1), None):
+                    raise SurefootError(f"{file}, line {number}: two columns are named {repeated!r}.")
+                return number, delimiter, names
+    raise SurefootError(f"{file}, line 1: the header needs a column named {' or '.join(columns)}.")
+
+
+def _names(cells: Collection[str]) -> list[str]:
+    return [cell.strip().lower() for cell in cells]

@@ -23,7 +23,10 @@ class Provenance(BaseModel, frozen=True):
     settings: dict[str, Any]
     options: dict[str, Any] = {}
     flagged: dict[str, str] | None = None
-    """The verdict on each sample that was found in the model's training data. None if that was not searched."""
+    """By id, how and where a sample stands in the model's training data. None if that was not searched."""
+
+    def facts(self) -> dict[str, Any]:
+        return {"version": self.version, "data_hash": self.data_hash} | self.settings | self.options
 
 
 @dataclass(frozen=True)

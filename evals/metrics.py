@@ -18,10 +18,14 @@ class EvalResult(BaseModel, frozen=True):
     resumed: int
     """Samples taken over from an interrupted run."""
     crashed: int
+    first_crash: str | None
+    finished: bool
     flagged: int | None
     """Samples found in the model's training data, if that was searched."""
     metrics: dict[str, Estimate]
     """After a search of the training data, `NAME_unflagged` follows each `NAME`."""
+    main: str
+    """The metric that sums the run up: the suite's first score."""
     log: Path
 
 
@@ -35,11 +39,15 @@ def result_of(suite: Suite, log: Log, resumed: int = 0) -> EvalResult:
         metrics |= {name: value} | ({f"{name}_unflagged": rest[name]} if name in rest else {})
     if records:
         metrics["seconds"] = estimate([record.seconds for record in records])
+    crashes = [f"sample {record.sample.id}: {record.error}" for record in records if record.error is not None]
     return EvalResult(
         suite=suite.name,
         n=len(records),
         resumed=resumed,
-        crashed=sum(record.error is not None for record in records),
+        crashed=len(crashes),
+        first_crash=next(iter(crashes), None),
+        finished=log.is_finished,
+        main=next(iter(records[0].scores or whole), "") if records else "",
         flagged=None if flagged is None else len(records) - len(unflagged),
         metrics=metrics,
         log=log.path,

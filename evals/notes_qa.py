@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from decimal import Decimal
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,14 +12,12 @@ from pydantic import BaseModel, Field, FiniteFloat, model_validator
 from ..agent import Conversation
 from ..core import Answer, Checked, Citation
 from ..retrieval.readers import read_document
+from .scorers import numbers_in, rounds_to
 from .suite import Output, Sample, Setup, Solve, Suite, read_jsonl
 from .transcript import transcript
 
 # Longer answers are wrong, so that pasting passages does not score.
 _MAX_WORDS = 100
-_NUMBER = re.compile(
-    r"(?:(?<![\w)])[-−])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?"
-)
 
 
 class Label(BaseModel):
@@ -53,8 +50,7 @@ def is_right(label: Label, answer: Answer) -> bool:
     if answer.status != "answered":
         return False
     if label.value is not None:
-        stated = (number.replace(",", "").replace("−", "-") for number in _NUMBER.findall(_result(answer)))
-        return any(_rounds_to(Fraction(Decimal(number)), Decimal(str(label.value))) for number in stated)
+        return any(rounds_to(number, Decimal(str(label.value))) for number in numbers_in(_result(answer)))
     return len(answer.answer.split()) <= _MAX_WORDS and all(
         any(re.search(rf"(?<!\w){re.escape(text)}", answer.answer, re.IGNORECASE) for text in group)
         for group in label.accept
@@ -67,13 +63,6 @@ def _result(answer: Answer) -> str:
     for call in answer.tool_calls:
         text = text.removeprefix(f"{call.arguments.get('expression')} = ")
     return text
-
-
-def _rounds_to(number: Fraction, value: Decimal) -> bool:
-    """A label with decimals may itself be rounded, so a more exact answer is right."""
-    if value == value.to_integral_value():
-        return number == value
-    return abs(number - Fraction(value)) * 2 <= Fraction(10) ** int(value.as_tuple().exponent)
 
 
 def _sample(record: _Question | _Dialogue) -> Sample:

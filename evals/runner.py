@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -18,8 +18,8 @@ from .metrics import EvalResult, result_of
 from .solving import solve_all
 from .suite import Sample, SampleRecord, Setup, Suite
 
-Screen = Callable[[Sequence[str]], Sequence[str] | None]
-"""A contamination verdict for each text, or None if the model's training data is not known."""
+Screen = Callable[[Sequence[str]], Mapping[int, str] | None]
+"""By position, the texts that are in the model's training data. None if that data is not known."""
 
 
 def run_suite(
@@ -34,7 +34,7 @@ def run_suite(
     screen: Screen | None = None,
 ) -> EvalResult:
     """`settings` is all that could change the outputs. Only a run with the same settings and data is resumed."""
-    samples = load_samples(suite, setup, limit)
+    samples = load_samples(suite, setup.data, setup.options, limit)
     provenance = Provenance(
         suite=suite.name,
         version=version("surefoot"),
@@ -60,13 +60,15 @@ def run_suite(
     return result_of(suite, log, resumed)
 
 
-def load_samples(suite: Suite, setup: Setup, limit: int | None) -> list[Sample]:
-    if setup.data is None and suite.needs_data:
+def load_samples(
+    suite: Suite, data: Path | None, options: Mapping[str, Any], limit: int | None
+) -> list[Sample]:
+    if data is None and suite.needs_data:
         raise SurefootError(f"The suite {suite.name} needs --data.")
-    if setup.data is not None and not setup.data.exists():
-        raise SurefootError(f"The data {setup.data} does not exist.")
+    if data is not None and not data.exists():
+        raise SurefootError(f"The data {data} does not exist.")
     samples, in_group, uses = [], Counter[str](), Counter[str]()
-    for sample in suite.load(setup.data, **setup.options):
+    for sample in suite.load(data, **options):
         in_group[sample.group] += 1
         uses[sample.id] += 1
         if limit is None or in_group[sample.group] <= limit:
@@ -74,7 +76,7 @@ def load_samples(suite: Suite, setup: Setup, limit: int | None) -> list[Sample]:
             repeat = f"#{uses[sample.id]}" if uses[sample.id] > 1 else ""
             samples.append(sample.model_copy(update={"id": sample.id + repeat}))
     if not samples:
-        raise SurefootError(f"{setup.data or 'The task'} holds no samples for {suite.name}.")
+        raise SurefootError(f"{data or 'The task'} holds no samples for {suite.name}.")
     return samples
 
 
@@ -85,9 +87,9 @@ def _open_log(path: Path, provenance: Provenance, fresh: bool) -> Log:
 def _screened(log: Log, samples: Sequence[Sample], screen: Screen | None) -> Log:
     if screen is None or log.provenance.flagged is not None:
         return log
-    if (verdicts := screen([sample.text for sample in samples])) is None:
+    if (findings := screen([sample.text for sample in samples])) is None:
         return log
-    found = {s.id: verdict for s, verdict in zip(samples, verdicts, strict=True) if verdict != "no_evidence"}
+    found = {samples[position].id: finding for position, finding in findings.items()}
     return replace(log, provenance=log.provenance.model_copy(update={"flagged": found}))
 
 

@@ -2,17 +2,19 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from ..core import SurefootError
 
 MAX_PARALLEL = 64
 MAX_CHAIN_STEPS = 200
 
 
-def _split_at_commas(value: Any) -> Any:
+def split_at_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
-_LIST = BeforeValidator(_split_at_commas)
+_LIST = BeforeValidator(split_at_commas)
 _Names = Annotated[tuple[str, ...], _LIST, Field(min_length=1)]
 _Lengths = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_CHAIN_STEPS)], ...], _LIST, Field(min_length=1)]
 
@@ -45,3 +47,13 @@ class EvalSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 
 SUITE_OPTIONS = ("lengths", "policies", "kinds", "trials", "faults", "scorers")
+
+
+def spec_from_flags(**flags: Any) -> EvalSpec:
+    try:
+        return EvalSpec.model_validate({name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise SurefootError(
+            f"--{fault['loc'][0]} is not valid: {fault['msg'].replace('Tuple', 'It')}."
+        ) from None

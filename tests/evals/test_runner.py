@@ -1,11 +1,14 @@
 import dataclasses
+import threading
 from contextlib import contextmanager
 
 import pytest
 from pydantic import BaseModel
 
 from surefoot.core import CallContext, Cancelled, SurefootError
-from surefoot.evals.log import read_records
+from surefoot.evals.exhibits import Line, Plot, Table
+from surefoot.evals.log import read_log, read_records
+from surefoot.evals.report import as_html
 from surefoot.evals.runner import run_suite
 from surefoot.evals.statistics import estimate
 from surefoot.evals.suite import Sample, Setup, Suite, read_jsonl
@@ -140,3 +143,64 @@ def test_malformed_data_is_refused_before_any_work(doubling, content, words):
 def test_data_saved_on_windows_is_read(doubling):
     doubling.data.write_bytes(b'\xef\xbb\xbf{"n": 1}\r\n{"n": 2}\r\n')
     assert doubling.run().n == 2
+
+
+def test_samples_on_threads_overlap_and_are_logged_in_order(doubling):
+    barrier, solver = threading.Barrier(5, timeout=10), doubling.solver
+
+    @contextmanager
+    def meeting(setup):
+        with solver(setup) as solve:
+            yield lambda given: (barrier.wait(), solve(given))[1]
+
+    doubling.suite = dataclasses.replace(doubling.suite, solver=meeting, batches=True)
+    result = doubling.run(parallel=5)
+    assert result.crashed == 0 and [r.sample.id for r in read_records(result.log)] == list("0123456789")
+
+
+def test_ctrl_c_stops_every_thread_and_only_unfinished_samples_run_again(doubling):
+    suite, stopped = doubling.suite, []
+
+    @contextmanager
+    def stalling(setup):
+        def solve(given):
+            if given["n"] in (0, 5):
+                stopped.append(setup.context.cancel.wait(10))
+                raise Cancelled
+            return {"twice": 2 * given["n"]}
+
+        yield solve
+
+    context = CallContext(lambda progress: progress.done == 4 and context.cancel.set())
+    setup, threaded = (
+        dataclasses.replace(doubling.setup, context=context),
+        {"solver": stalling, "batches": True},
+    )
+    with pytest.raises(Cancelled):
+        run_suite(dataclasses.replace(suite, **threaded), setup, {}, doubling.logs, parallel=2)
+    assert stopped and all(stopped)
+    assert (doubling.run().resumed, doubling.solved) == (4, [0, 5, 6, 7, 8, 9])
+
+
+def test_a_repeated_id_is_still_a_sample_of_its_own(doubling):
+    doubling.data.write_text('{"n": 1}\n{"n": 1}\n')
+    assert [record.sample.id for record in read_records(doubling.run().log)] == ["1", "1#2"]
+
+
+def test_samples_found_in_the_training_data_are_reported_apart(doubling):
+    doubling.faults[9] = ValueError()
+    result = doubling.run(screen=lambda texts: dict.fromkeys(range(8), "verbatim"))
+    assert (result.flagged, result.metrics["right"].value, result.metrics["right_unflagged"].value) == (
+        8,
+        0.9,
+        0.5,
+    )
+    assert doubling.run(screen=lambda texts: None).flagged is None
+
+
+def test_a_suites_plots_and_tables_are_in_its_report(doubling):
+    line = Line("$a_$", [1, 2], [0.9, 0.8], [0.8, 0.7], [1, 0.9], [0.9, 0.81])
+    shown = [Plot("Chains", "Steps", "Success", [line]), Table("Causes", ["<b>"], [["<i>"]])]
+    suite, result = dataclasses.replace(doubling.suite, exhibits=lambda records: shown), doubling.run()
+    page = as_html(suite, read_log(result.log), result)
+    assert '<img alt="Chains" src="data:image/svg+xml' in page and "<td>&lt;i&gt;</td>" in page

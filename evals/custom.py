@@ -1,0 +1,163 @@
+"""A user's own suite: inputs and accepted answers from JSON Lines or CSV."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from pydantic import AliasChoices, BaseModel, Field, field_validator
+
+from ..agent import Agent
+from ..agent.fitting import Prompt
+from ..agent.turn import Steps, Turn
+from ..core import Answer, Request, SurefootError, SystemMessage, UserMessage
+from . import scorers as scoring
+from .data import Row, read_rows
+from .statistics import Pooled
+from .suite import Output, Sample, SampleRecord, Setup, Solve, Suite
+from .transcript import run_agent
+
+MAX_LABELS = 200
+INPUT_FIELDS = ("input", "question", "prompt", "text")
+_TARGETS = ("target", "answer", "expected", "label")
+
+
+class _Item(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
+    id: str | None = None
+    input: str = Field(min_length=1, validation_alias=AliasChoices(*INPUT_FIELDS))
+    target: list[str] = Field(default=[], validation_alias=AliasChoices(*_TARGETS))
+    group: str = ""
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        values = [] if value is None else value if isinstance(value, list) else [value]
+        return [str(each).lower() if isinstance(each, bool) else each for each in values]
+
+
+def checked_scorers(names: Sequence[str]) -> list[str]:
+    if unknown := [name for name in names if name not in scoring.PER_SAMPLE]:
+        raise SurefootError(
+            f"There is no scorer {unknown[0]!r}. The scorers are: {', '.join(scoring.PER_SAMPLE)}."
+        )
+    return list(names)
+
+
+def samples_of(rows: Iterable[Row], scorers: Sequence[str] | None) -> list[Sample]:
+    items = [(row, row.parse(_Item)) for row in rows]
+    are_numbers = all(scoring.as_number(text) is not None for _, item in items for text in item.target)
+    scorers = checked_scorers(scorers or (["numeric"] if are_numbers else ["contains", "exact", "token_f1"]))
+    for row, item in items:
+        if fault := _fault(item, scorers):
+            raise row.fault(fault)
+    labels = sorted({item.target[0] for _, item in items}) if "labels" in scorers else []
+    if len(labels) > MAX_LABELS:
+        raise SurefootError(f"The data has {len(labels):,} different labels, and the limit is {MAX_LABELS}.")
+    return [_sample(item, number, scorers, labels) for number, (_, item) in enumerate(items, 1)]
+
+
+def _fault(item: _Item, scorers: Sequence[str]) -> str | None:
+    if not all(item.target) or not (item.target or set(scorers) == {"perplexity"}):
+        return f"it needs an accepted answer, in a field named {' or '.join(_TARGETS)}."
+    if "numeric" in scorers and (odd := [text for text in item.target if scoring.as_number(text) is None]):
+        return f"the numeric scorer needs a number, and not {odd[0]!r}."
+    return "the labels scorer needs one label." if "labels" in scorers and len(item.target) > 1 else None
+
+
+def _sample(item: _Item, number: int, scorers: Sequence[str], labels: Sequence[str]) -> Sample:
+    given: dict[str, Any] = {"question": item.input} | ({"labels": labels} if labels else {})
+    if "perplexity" in scorers:  # the one case in which the solver reads a target, and it answers first
+        given |= {"continuation": next(iter(item.target), None), "answers": set(scorers) != {"perplexity"}}
+    target = {"accepted": item.target, "scorers": scorers}
+    return Sample(id=item.id or str(number), input=given, target=target, group=item.group)
+
+
+def _ask(agent: Agent, given: dict[str, Any], setup: Setup) -> Output:
+    def pick_label(turn: Turn) -> Steps[Answer]:
+        instructions = SystemMessage(f"Reply with one of these labels: {', '.join(given['labels'])}")
+        choice = yield from turn.choose("label", Prompt([instructions], turn.messages), given["labels"])
+        return Answer(status="answered", answer=choice.best)
+
+    solving = replace(agent, policy=pick_label) if "labels" in given and not agent.tools else agent
+    return run_agent(solving, given["question"], setup.context)
+
+
+def _surprise(given: dict[str, Any], setup: Setup) -> Output:
+    """Of the target as the model's reply, or with no target of the input as plain text."""
+    from .likelihood import encode, local, log_probabilities
+
+    model, question = local(setup.model), given["question"]
+    prompt = (
+        model.renderer.encode(model.prompt(Request([UserMessage(question)]))) if given["continuation"] else []
+    )
+    tokens = prompt + encode(model, given["continuation"] or question)
+    scored = log_probabilities(model, tokens, setup.context, len(prompt))
+    return {"nats": -float(scored.sum()), "scored_tokens": len(scored)}
+
+
+def solver_with(open_agent: Callable[[Setup], Agent]) -> Callable[[Setup], AbstractContextManager[Solve]]:
+    @contextmanager
+    def solver(setup: Setup) -> Iterator[Solve]:
+        agent = open_agent(setup)
+        if "perplexity" in (setup.options.get("scorers") or ()):
+            from .likelihood import local
+
+            local(setup.model)
+
+        def solve(given: dict[str, Any]) -> Output:
+            output = _ask(agent, given, setup) if given.get("answers", True) else {}
+            return output | (_surprise(given, setup) if "continuation" in given else {})
+
+        yield solve
+
+    return solver
+
+
+def _text(output: Output | None) -> str:
+    answer = (output or {}).get("answer")
+    return answer["answer"] if answer and answer["status"] == "answered" else ""
+
+
+def _score(sample: Sample, output: Output | None) -> dict[str, float]:
+    scores = {
+        name: max(float(measure(_text(output), accepted)) for accepted in sample.target["accepted"])
+        for scorer in sample.target["scorers"]
+        for name, measure in scoring.PER_SAMPLE[scorer].items()
+    }
+    return scores | {f"{name}_{sample.group}": scores[name] for name in list(scores)[:1] if sample.group}
+
+
+def _summarize(records: Sequence[SampleRecord]) -> dict[str, Pooled]:
+    scorers, metrics = records[0].sample.target["scorers"], {}
+    answers, accepted = [_text(r.output) for r in records], [r.sample.target["accepted"] for r in records]
+    if "labels" in scorers:
+        metrics |= scoring.label_metrics(answers, [each[0] for each in accepted])
+    if "bleu" in scorers:
+        metrics["bleu"] = scoring.bleu(answers, accepted)
+    if "perplexity" in scorers:
+        nats, tokens = ([(r.output or {}).get(key, 0) for r in records] for key in ("nats", "scored_tokens"))
+        metrics["perplexity"] = scoring.perplexity(nats, tokens)
+    return metrics
+
+
+def with_scorers(sample: Sample, scorers: Sequence[str]) -> Sample:
+    """A logged sample, to be scored in another way."""
+    if "scorers" not in sample.target:
+        raise SurefootError("--scorers is for suites of your own, and this log's suite has its own rules.")
+    if "perplexity" in scorers and "continuation" not in sample.input:
+        raise SurefootError("Perplexity needs the model. Run the eval again with --scorers perplexity.")
+    if set(scorers) != {"perplexity"} and not sample.input.get("answers", True):
+        raise SurefootError("This log holds no answers to score. Run the eval again with those --scorers.")
+    return sample.model_copy(update={"target": sample.target | {"scorers": checked_scorers(scorers)}})
+
+
+CUSTOM = Suite(
+    "custom",
+    "Your own inputs and accepted answers, as JSON Lines or CSV",
+    lambda data, scorers: samples_of(read_rows(data, INPUT_FIELDS), scorers),
+    solver_with(Setup.new_agent),
+    _score,
+    options=("scorers",),
+    batches=True,
+    summarize=_summarize,
+)

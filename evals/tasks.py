@@ -1,0 +1,57 @@
+"""A user's own suite, written in Python."""
+
+import re
+import runpy
+import traceback
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..core import SurefootError, Toolset
+from .custom import CUSTOM, INPUT_FIELDS, samples_of, solver_with
+from .data import Row, read_rows
+from .suite import Suite
+
+
+def task(
+    name: str,
+    items: Iterable[Mapping[str, Any]],
+    *,
+    tools: Sequence[Toolset] = (),
+    scorers: Sequence[str] | None = None,
+    **agent_options: Any,
+) -> Suite:
+    """A suite of `items`, shaped as the lines of a data file, put to an agent with these tools and options."""
+    rows, default = [Row(Path(name), n, n, dict(item)) for n, item in enumerate(items, 1)], scorers
+    return replace(
+        CUSTOM,
+        name=name,
+        load=lambda data, scorers: samples_of(
+            read_rows(data, INPUT_FIELDS) if data else rows, scorers or default
+        ),
+        solver=solver_with(lambda setup: setup.new_agent(tools, **agent_options)),
+        needs_data=False,
+        batches=not tools,  # a user's tools may not be safe to call from several threads
+    )
+
+
+def load_task(file: Path) -> Suite:
+    """Runs the file, which must set `SUITE`."""
+    try:
+        suite = runpy.run_path(str(file)).get("SUITE")
+    except Exception as error:
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)
+        ]
+        line = error.lineno if isinstance(error, SyntaxError) and not lines else next(reversed(lines), None)
+        raise SurefootError(
+            f"{file}{f', line {line}' if line else ''}: {type(error).__name__}: {error}"
+        ) from None
+    if not isinstance(suite, Suite):
+        raise SurefootError(f"{file} must set SUITE to a Suite, such as one from surefoot.evals.tasks.task.")
+    if not re.fullmatch(r"\w[\w.-]{0,79}", suite.name):
+        raise SurefootError(
+            f"{file}: a suite's name is letters, digits, dots and dashes, and not {suite.name!r}."
+        )
+    return suite

@@ -3,7 +3,7 @@
 from .answers import Answer, CallSummary, Citation, Passage, Place
 from .context import CallContext, Progress
 from .errors import Cancelled, SurefootError
-from .events import CallFinished, CallStarted, Checked, Draft, Event, Finished, Prompted
+from .events import CallFinished, CallStarted, Checked, Draft, Event, Finished, Prompted, Waiting
 from .messages import AssistantMessage, Message, SystemMessage, ToolMessage, UserMessage
 from .model import Choice, Model, Reply, Request, Sampling, Session, Usage
 from .tools import FailureKind, JsonSchema, ToolCall, ToolError, ToolResult, Toolset, ToolSpec
@@ -44,4 +44,5 @@ __all__ = [
     "Toolset",
     "Usage",
     "UserMessage",
+    "Waiting",
 ]

@@ -54,6 +54,14 @@ class Checked:
 
 
 @dataclass(frozen=True)
+class Waiting:
+    """From here the run only waits on work elsewhere, so a caller may give out this answer and read on later."""
+
+    answer: Answer
+    kind: Literal["waiting"] = field(default="waiting", kw_only=True)
+
+
+@dataclass(frozen=True)
 class Finished:
     """The last event of every run."""
 
@@ -62,5 +70,5 @@ class Finished:
 
 
 Event = Annotated[
-    Draft | Prompted | CallStarted | CallFinished | Checked | Finished, Field(discriminator="kind")
+    Draft | Prompted | CallStarted | CallFinished | Checked | Waiting | Finished, Field(discriminator="kind")
 ]

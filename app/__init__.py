@@ -1,7 +1,8 @@
 """The assistant that the command line runs, for Python programs: `Assistant(load_settings(notes=[...]))`."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ..core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from .assemble import Assistant, open_code_runner
@@ -18,9 +19,5 @@ _MODULES = {
     "open_notes": ".scope",
 }
 
-
-def __getattr__(name: str) -> Any:
-    """A command that only indexes should not pay for importing the agent and its tools."""
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name], __name__), name)
+# A command that only indexes should not pay for importing the agent and its tools.
+__getattr__ = lazy_names(__name__, _MODULES)

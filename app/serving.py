@@ -17,18 +17,20 @@ from ..core import Answer, CallContext, SurefootError, Toolset
 from ..retrieval import NotesIndex
 from ..tools import Toolbox, tool
 from ..tools.calculator import calculate
+from ..tools.jobs import job_tools
 from ..tools.notes import notes_tools
 from .assemble import Assistant, open_code_runner
+from .jobs import open_capped_jobs
 from .scope import open_notes
 from .settings import Settings
-from .state import absolute
+from .state import absolute, absolute_if_folder
 
-PARTS = ("notes", "calculator", "code", "assistant")
+PARTS = ("notes", "calculator", "code", "jobs", "assistant")
 
 _PASSED_ON = re.compile(r"(SUREFOOT|HF)_\w+|XDG_(DATA|CACHE)_HOME")
 _SECRET_NAME = re.compile(r".*_(TOKEN|KEY|SECRET|PASSWORD)")
 _URL_WITH_SECRET = re.compile(r"://[^/]*@|://.*\?")
-_PATH_NAME = re.compile(r".*_(HOME|CACHE|PATH|CONFIG|NOTES)")
+_PATH_NAME = re.compile(r".*_(HOME|CACHE|PATH|CONFIG|NOTES|FOLDERS)")
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def open_parts(settings: Settings, parts: Sequence[str] = ()) -> Iterator[Offer]
     """The named parts, or all of them. Nothing is loaded or indexed until a call needs it."""
     parts = _checked_parts(settings, parts)
     with ExitStack() as cleanup:
-        assistant = cleanup.enter_context(Assistant(settings)) if "assistant" in parts else None
+        assistant = cleanup.enter_context(Assistant(settings)) if {"assistant", "jobs"} & {*parts} else None
         notes = None
         toolsets: list[Toolset] = []
         if "notes" in parts:
@@ -74,7 +76,9 @@ def open_parts(settings: Settings, parts: Sequence[str] = ()) -> Iterator[Offer]
             toolsets.append(calculate)
         if "code" in parts:
             toolsets.append(open_code_runner(settings))
-        if assistant:
+        if assistant and "jobs" in parts:
+            toolsets += [job_tools(open_capped_jobs(settings))]
+        if assistant and "assistant" in parts:
             toolsets.append(ask_tool(assistant))
         yield Offer(Toolbox(*toolsets), notes)
 
@@ -109,7 +113,7 @@ def launch_config(settings: Settings, parts: Sequence[str], options: Mapping[str
     args = ["serve", *parts]
     for option, values in options.items():
         for value in values:
-            args += [option, str(absolute(value)) if option == "--notes" else _absolute_if_folder(value)]
+            args += [option, str(absolute(value)) if option == "--notes" else absolute_if_folder(value)]
     env = {
         name: _variable_for_client(name, value)
         for name, value in sorted(os.environ.items())
@@ -132,7 +136,7 @@ def _checked_parts(settings: Settings, parts: Sequence[str]) -> Sequence[str]:
         if part not in PARTS:
             raise SurefootError(f"There is no part {part!r} to serve. The parts are {', '.join(PARTS)}.")
     parts = parts or PARTS
-    if "notes" in parts or "assistant" in parts:
+    if {"notes", "jobs", "assistant"} & {*parts}:
         for root in settings.notes:
             if not root.exists():
                 raise SurefootError(f"No notes at {root}: it does not exist.")
@@ -144,12 +148,7 @@ def _variable_for_client(name: str, value: str) -> str:
         return os.pathsep.join(
             str(absolute(path.strip())) for path in value.split(os.pathsep) if path.strip()
         )
-    return _absolute_if_folder(value) if name in ("SUREFOOT_MODEL", "SUREFOOT_EMBEDDER") else value
-
-
-def _absolute_if_folder(model: str) -> str:
-    folder = absolute(name := model.removeprefix("hf:"))
-    return model.removesuffix(name) + str(folder) if folder.is_dir() else model
+    return absolute_if_folder(value) if name in ("SUREFOOT_MODEL", "SUREFOOT_EMBEDDER") else value
 
 
 def _own_command() -> str:

@@ -18,7 +18,9 @@ from .folders import SAMPLE_NOTES, saved_folders
 from .state import SETTINGS_FILE, absolute
 
 _PREFIX = "SUREFOOT_"
-_SEPARATORS = {"notes": os.pathsep, "allow_tools": ",", "without": ","}
+_SEPARATORS = dict.fromkeys(["notes", "job_folders"], os.pathsep) | dict.fromkeys(
+    ["allow_tools", "without", "job_models"], ","
+)
 
 
 def _not_blank(path: Any) -> Any:
@@ -70,6 +72,14 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     max_seconds: float | None = Field(default=None, gt=0)
     max_repeats: int | None = Field(default=None, ge=1)
     record_days: float = Field(default=30, gt=0)
+    # These bound the jobs that a model or an MCP client starts.
+    job_folders: Annotated[tuple[_Place, ...], _ONE_OR_MANY] = ()
+    """What they may read, beside the notes."""
+    job_models: Annotated[tuple[str, ...], _ONE_OR_MANY] = ()
+    """What they may evaluate or finetune, beside `model`."""
+    job_minutes: float = Field(default=60, gt=0, le=10**6)
+    job_disk_gb: float = Field(default=10, ge=0.001, le=10**6)
+    job_queue_length: int = Field(default=8, ge=0)
 
     def allows(self, tool: str) -> bool:
         return any(fnmatchcase(tool, pattern) for pattern in self.allow_tools)
@@ -136,7 +146,7 @@ def _from_file(file: Path) -> dict[str, _Given]:
         raise SurefootError(f"Cannot read {file}: it is not UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise SurefootError(f"{file} is not valid TOML: {error}.") from None
-    for name in values.keys() & {"notes", "mcp_config"}:
+    for name in values.keys() & {"notes", "job_folders", "mcp_config"}:
         values[name] = _beside(file, values[name])
     return {name: _Given(value, str(file)) for name, value in values.items()}
 

@@ -24,6 +24,12 @@ def absolute(path: str | Path) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
 
 
+def absolute_if_folder(model: str) -> str:
+    """A model's name, made to mean the same in any working folder."""
+    folder = absolute(name := model.removeprefix("hf:"))
+    return model.removesuffix(name) + str(folder) if os.path.isdir(folder) else model  # noqa: PTH112
+
+
 def is_id(text: str) -> bool:
     """Ids become file names, and may come from a client."""
     return _ID.fullmatch(text) is not None

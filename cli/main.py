@@ -39,7 +39,6 @@ for command in (
     notes.search,
     serve.serve,
     serve.mcp_config,
-    train.train,
     generate.generate,
     delegate.delegate,
     contamination.contamination,
@@ -49,6 +48,7 @@ for command in (
 ):
     app.command()(command)
 
+app.command(cls=train.TrainCommand)(train.train)
 app.add_typer(jobs.jobs_app, name="jobs")
 app.add_typer(evals.eval_app, name="eval")
 

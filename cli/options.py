@@ -41,4 +41,11 @@ Without = Annotated[list[str] | None, Option("--without", metavar="AID", help="S
 ConversationId = Annotated[
     str | None, Option("--conversation", metavar="ID", help="Go on with this saved conversation.")
 ]
+Detach = Annotated[bool, Option("--detach", help="Start it as a job, print the job's id and return.")]
+RayAddress = Annotated[
+    str | None,
+    Option("--ray-address", metavar="URL", help="Run it on the Ray cluster that has this dashboard."),
+]
+RayCpus = Annotated[int, Option("--ray-cpus", metavar="N", min=1, help="Cores to reserve on the cluster.")]
+RayGpus = Annotated[int, Option("--ray-gpus", metavar="N", min=0, help="GPUs to reserve on the cluster.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value on stdout, and never prompt.")]

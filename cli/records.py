@@ -39,30 +39,31 @@ def logs(
 
 def forget(
     target: Annotated[
-        str | None, Argument(metavar="[CONVERSATION|PATH]", help="A conversation's id, or a folder of notes.")
+        str | None,
+        Argument(metavar="[ID|PATH]", help="A conversation's or a job's id, or a folder of notes."),
     ] = None,
     notes: Annotated[
         str | None, Option(metavar="PATH", help="A folder of notes, even if its name looks like an id.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Erase a conversation, or a folder's index and all that quotes it. Your notes are not touched."""
-    from ..app.forgetting import forget_conversation, forget_notes
+    """Erase a conversation, a job, or a folder's index and all that quotes it or was trained on it."""
+    from ..app.forgetting import forget_by_id, forget_notes
     from ..app.settings import load_settings
     from ..app.state import absolute, is_id
     from .screen import print_json, stdout
     from .text import counted
 
     if (target and notes) or not (name := target or notes):
-        raise BadParameter("Name one conversation or one folder.")
+        raise BadParameter("Name one conversation, job or folder.")
     if target and is_id(target):
-        gone = forget_conversation(load_settings(), target)
+        gone = forget_by_id(load_settings(), target)
     else:
         gone = forget_notes(load_settings(), absolute(name))
     if as_json:
         print_json(gone)
     else:
         stdout().print(
-            f"Forgot {counted(gone.conversations, 'conversation')}, {counted(gone.runs, 'run')} "
-            f"and {counted(gone.notes, 'indexed note')}."
+            f"Forgot {counted(gone.conversations, 'conversation')}, {counted(gone.runs, 'run')}, "
+            f"{counted(gone.jobs, 'job')} and {counted(gone.notes, 'indexed note')}."
         )

@@ -10,7 +10,7 @@ from .options import AllowTools, BaseUrl, EmbedderName, McpConfig, ModelName, No
 
 Parts = Annotated[
     list[str] | None,
-    Argument(metavar="PART", help="Any of notes, calculator, code and assistant. All by default."),
+    Argument(metavar="PART", help="Any of notes, calculator, code, jobs and assistant. All by default."),
 ]
 
 

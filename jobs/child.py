@@ -14,10 +14,11 @@ from typing import IO, Self
 import psutil
 from pydantic import ValidationError
 
-from .worker import SUPERVISED, Report
+from .worker import SUPERVISED, Report, descendants, kill_all
 
 _LONGEST_LINE = 1_000_000
 _DRAIN_SECONDS = 5
+_SENT_FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT}
 
 
 class Child:
@@ -43,10 +44,12 @@ class Child:
             umask=0o077,
         )
         self.pid = self._process.pid
+        self._descendants: set[psutil.Process] = set()
+        self._last_line = ""
         self._handing_over = threading.Lock()
         self._readers = [
             threading.Thread(target=self._read, args=[stream, handle], daemon=True)
-            for stream, handle in ((self._process.stdout, self._parse), (self._process.stderr, on_log))
+            for stream, handle in ((self._process.stdout, self._parse), (self._process.stderr, self._log))
         ]
         for reader in self._readers:
             reader.start()
@@ -55,27 +58,37 @@ class Child:
         """The exit code, which is minus the signal if one killed it, or None if it still runs."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(seconds)
+        if self._process.returncode is None:  # Once it has died, nothing ties its descendants to it.
+            still_running = {process for process in self._descendants if process.is_running()}
+            self._descendants = still_running | set(descendants(self.pid))
         return self._process.returncode
 
     def ask_to_stop(self) -> None:
         """Only the command is told, so that its helpers serve it while it saves its work."""
         self._process.terminate()
 
+    def report_of_exit(self) -> Report:
+        """For a command that has exited without saying how it went."""
+        if (code := self._process.wait()) >= 0:
+            return Report(
+                state="failed", error=f"It exited with code {code} and no result. {self._last_line}"
+            )
+        if -code not in _SENT_FROM_OUTSIDE:
+            return Report(state="failed", error=f"It crashed: {signal.strsignal(-code)}.")
+        hint = ", perhaps for lack of memory" if -code == signal.SIGKILL else ""
+        return Report(state="lost", error=f"It was killed by {signal.Signals(-code).name}{hint}.")
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        # torchrun gives each rank a session of its own, which the group's signal would miss.
-        if self._process.poll() is None:
-            with suppress(psutil.Error):
-                for descendant in psutil.Process(self.pid).children(recursive=True):
-                    with suppress(psutil.Error):
-                        descendant.kill()
+        self.wait(0)
+        kill_all(self._descendants)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
         self._process.wait()
         if self._process.stdin:
-            self._process.stdin.close()  # This ends the ranks if torchrun died first.
+            self._process.stdin.close()
         for reader in self._readers:
             reader.join(_DRAIN_SECONDS)
 
@@ -84,11 +97,15 @@ class Child:
             with self._handing_over:
                 handle(line)
 
+    def _log(self, line: str) -> None:
+        self._last_line = line
+        self._on_log(line)
+
     def _parse(self, line: str) -> None:
         try:
             report = Report.model_validate_json(line)
         except ValidationError:
-            self._on_log(line)
+            self._log(line)
         else:
             self._on_report(report)
 

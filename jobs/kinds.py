@@ -22,6 +22,8 @@ class Plan:
     """Every file that it reads. Needed only for a cluster."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Stored beside the spec for the command, so never a secret."""
+    remarks: Sequence[str] = ()
+    """For the person who starts it, such as files that it leaves out."""
 
 
 @dataclass(frozen=True)

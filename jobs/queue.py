@@ -8,13 +8,15 @@ import sys
 import time
 import uuid
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ..core import CallContext, SurefootError, ToolError
 from ..core.storage import open_private, write_atomically
-from .job import ORDER_FILE, OUTPUT_FOLDER, Caps, Cluster, Job, duration
+from .job import ORDER_FILE, OUTPUT_FOLDER, Caps, Cluster, Job, duration, figure
 from .kinds import JobKind, Plan
 from .log import JobLog
 from .ray.submission import check_cluster, check_inputs, stop_submission
@@ -24,6 +26,7 @@ from .worker import Order
 MAX_UNFINISHED = 64  # Each has a supervisor process.
 
 _POLL_SECONDS = 0.1
+_SHOWN_METRICS = 3
 
 
 class JobQueue:
@@ -71,7 +74,10 @@ class JobQueue:
                 raise ToolError(message, "limit")
 
     def start(self, kind: str, fields: Mapping[str, Any], cluster: Cluster | None = None) -> Job:
-        plan, id = self.plan(kind, fields, cluster), uuid.uuid4().hex[:12]
+        return self.start_planned(kind, self.plan(kind, fields, cluster), cluster)
+
+    def start_planned(self, kind: str, plan: Plan, cluster: Cluster | None = None) -> Job:
+        id = uuid.uuid4().hex[:12]
         folder, spec = self.store.folder_of(id), plan.spec.model_dump(mode="json")
         order = Order(
             kind=kind,
@@ -117,7 +123,8 @@ class JobQueue:
         context, deadline = context or CallContext(), time.monotonic() + seconds
         while not (job := self.store.get(id)).has_ended and time.monotonic() < deadline:
             if job.progress:
-                context.on_progress(job.progress)
+                figures = (f", {name} {figure(x)}" for name, x in islice(job.metrics.items(), _SHOWN_METRICS))
+                context.on_progress(replace(job.progress, task=job.progress.task + "".join(figures)))
             else:
                 context.report("Waiting in the queue" if job.state == "queued" else "Starting")
             context.cancel.wait(_POLL_SECONDS)

@@ -40,9 +40,23 @@ class JobStore:
     def folder_of(self, id: str) -> Path:
         return self.folder / id
 
+    def find(self, id: str) -> Job | None:
+        return next(iter(self._select("id = ?", id)), None) if id.isascii() else None
+
     def get(self, id: str) -> Job:
-        if not (found := self._select("id = ?", id.encode(errors="replace").decode())):
+        if (job := self.find(id)) is None:
             raise SurefootError(f"There is no job {id[:40]!r}.")
+        return job
+
+    def named(self, name: str) -> Job:
+        """As a person names one: by `last`, or by as much of its id as tells it from the others."""
+        if name == "last":
+            found = self.newest_first(1)
+        else:
+            found = self._select("instr(id, ?) = 1", name) if name and name.isascii() else []
+        if len(found) != 1:
+            fault = "Several jobs start with" if found else "There is no job"
+            raise SurefootError(f"{fault} {name[:40]!r}. `surefoot jobs list` shows them.")
         return found[0]
 
     def newest_first(self, limit: int | None = None) -> list[Job]:

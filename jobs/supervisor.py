@@ -4,7 +4,6 @@ There is no daemon. Each job has its own supervisor, so the queue moves on which
 """
 
 import os
-import signal
 import sys
 import time
 from contextlib import suppress
@@ -24,7 +23,6 @@ GRACE_SECONDS = 15
 _TICK_SECONDS = 0.2
 _SAVE_SECONDS = 0.5
 _RESERVED_BYTES = 128 * 1024
-_SENT_FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT}
 
 
 class Ending(NamedTuple):
@@ -42,8 +40,7 @@ class Supervisor:
         self._log = JobLog(folder)
         self._environment = dict(os.environ)
         self._reported: dict[str, Any] = {}
-        self._own_ending: Ending | None = None
-        self._last_line = ""
+        self._last_report: Report | None = None
 
     def run(self) -> None:
         ending = self._run_command() if self._wait_for_turn() else Ending("cancelled")
@@ -77,11 +74,14 @@ class Supervisor:
             if imposed and imposed.grace_seconds:
                 child.ask_to_stop()
                 child.wait(imposed.grace_seconds)
-        if self._job.cluster and not self._own_ending:
+        if self._job.cluster and not self._last_report:
             stop_submission(self._job.cluster, self._folder)
-        if imposed and self._own_ending != Ending("succeeded"):
-            return imposed
-        return self._own_ending or self._ending_by_exit(child.wait(0) or 0)
+        report = self._last_report or child.report_of_exit()
+        return (
+            imposed
+            if imposed and report.state != "succeeded"
+            else Ending(report.state or "failed", report.error)
+        )
 
     def _watch(self, child: Child) -> Ending | None:
         """Returns when the command has exited, or with the reason to stop it."""
@@ -103,25 +103,13 @@ class Supervisor:
             if caps and others_bytes + folder_bytes(self._folder) - _RESERVED_BYTES > caps.disk_bytes:
                 return Ending("failed", f"It reached the disk cap of {caps.disk_bytes / 1e6:,.0f} MB.")
 
-    def _ending_by_exit(self, code: int) -> Ending:
-        if code >= 0:
-            return Ending("failed", f"It exited with code {code} and no result. {self._last_line}")
-        if -code not in _SENT_FROM_OUTSIDE:
-            return Ending("failed", f"It crashed: {signal.strsignal(-code)}.")
-        hint = ", perhaps for lack of memory" if -code == signal.SIGKILL else ""
-        return Ending("lost", f"It was killed by {signal.Signals(-code).name}{hint}.")
-
     def _on_report(self, report: Report) -> None:
-        if self._own_ending:  # When one rank fails, the others then fail for lack of it.
-            return
-        changes = report.changes()
-        if report.state:
-            self._own_ending = Ending(changes.pop("state"), changes.pop("error", None))
-        self._reported = self._reported | changes
+        if report.state:  # The job has not ended until its processes have.
+            self._last_report = report
+        self._reported = self._reported | report.model_copy(update={"state": None, "error": None}).changes()
 
     def _on_log(self, line: str) -> None:
-        self._last_line = without_secrets(line, self._environment)
-        self._log.append(self._last_line)
+        self._log.append(without_secrets(line, self._environment))
 
     def _note(self, text: str) -> None:
         self._log.append(f"[{time.strftime('%Y-%m-%d %H:%M:%S')}] {text}")

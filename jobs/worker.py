@@ -9,11 +9,13 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import psutil
 from pydantic import AfterValidator, BaseModel, ValidationError
 
 from ..core import CallContext, Cancelled, Progress, SurefootError
@@ -63,8 +65,16 @@ class Worker:
     """Hand `context` to the work."""
 
     def __init__(self, wire: int) -> None:
-        self.context = CallContext(lambda progress: self.report(Report(progress=progress)))
+        self.context = CallContext(self._on_progress)
         self._wire = os.fdopen(wire, "wb")
+        self._task = ""
+
+    def _on_progress(self, progress: Progress) -> None:
+        task = _printable(progress.task)
+        if task != self._task:
+            self._task = task
+            print(task, file=sys.stderr)
+        self.report(Report(progress=replace(progress, task=task)))
 
     def report(self, report: Report) -> None:
         with suppress(BrokenPipeError):  # The supervisor has died, and this process is about to.
@@ -91,9 +101,13 @@ def working(
         signal.raise_signal(signal.SIGTERM)
     except Exception as error:
         plain = str(error) if isinstance(error, SurefootError) else f"{type(error).__name__}: {error}"
-        cause = (describe(error) or plain).encode(errors="backslashreplace").decode()
-        worker.report(Report(state="failed", error=cause))
+        worker.report(Report(state="failed", error=_printable(describe(error) or plain)))
         raise
+
+
+def _printable(text: str) -> str:
+    """JSON cannot hold the bytes of a file name that is not UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _die_with_supervisor(before_dying: Callable[[], None]) -> None:
@@ -101,4 +115,18 @@ def _die_with_supervisor(before_dying: Callable[[], None]) -> None:
     try:
         before_dying()
     finally:
+        kill_all(descendants(os.getpid()))
         os.killpg(0, signal.SIGKILL)
+
+
+def descendants(pid: int) -> list[psutil.Process]:
+    """torchrun gives each rank a session of its own, so a signal to the group would miss some of these."""
+    with suppress(psutil.Error):
+        return psutil.Process(pid).children(recursive=True)
+    return []
+
+
+def kill_all(processes: Iterable[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):  # psutil also refuses a pid that has since been given to another.
+            process.kill()

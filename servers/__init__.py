@@ -1,7 +1,8 @@
 """MCP in both directions: `serve` exposes a toolset, and `connect` turns a server into one."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ..core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from .client import RemoteTools, connect
@@ -18,9 +19,5 @@ _MODULES = {
     "serve": ".server",
 }
 
-
-def __getattr__(name: str) -> Any:
-    """Importing the MCP SDK takes a second, so it waits for the first use of a name."""
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name], __name__), name)
+# Importing the MCP SDK takes a second, so it waits for the first use of a name.
+__getattr__ = lazy_names(__name__, _MODULES)

@@ -1,12 +1,12 @@
 """`connect_config`: every server of a config file, as one toolset."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from ..core import CallContext, SurefootError, ToolResult, ToolSpec
-from ..tools.function import unknown_tool
+from ..core import CallContext, SurefootError, Toolset
+from ..tools import Toolbox
 from .client import DEFAULT_TIMEOUT_SECONDS, RemoteTools
 from .config_file import read_config
 from .names import qualified_name
@@ -46,28 +46,13 @@ def connect_config(
         return ConfiguredTools(servers, cleanup.pop_all())
 
 
-class ConfiguredTools:
+class ConfiguredTools(Toolbox):
     """Several servers' tools, each named `<server>_<tool>`."""
 
     def __init__(self, servers: Mapping[str, RemoteTools], cleanup: ExitStack) -> None:
+        names: dict[Toolset, str] = {server: name for name, server in servers.items()}
+        super().__init__(*names, rename=lambda server, tool: qualified_name(names[server], tool))
         self._cleanup = cleanup
-        self._owners = {
-            qualified_name(name, spec.name): (server, spec)
-            for name, server in servers.items()
-            for spec in server.list_tools()
-        }
-        self._specs = [spec.model_copy(update={"name": name}) for name, (_, spec) in self._owners.items()]
-
-    def list_tools(self) -> Sequence[ToolSpec]:
-        return self._specs
-
-    def call_tool(
-        self, name: str, arguments: Mapping[str, Any], context: CallContext | None = None
-    ) -> ToolResult:
-        if name not in self._owners:
-            return unknown_tool(name, self._specs)
-        server, spec = self._owners[name]
-        return server.call_tool(spec.name, arguments, context)
 
     def close(self) -> None:
         self._cleanup.close()

@@ -1,6 +1,6 @@
 """Several toolsets as one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..core import CallContext, ToolResult, Toolset, ToolSpec
@@ -8,17 +8,23 @@ from .function import unknown_tool
 
 
 class Toolbox:
-    """The first toolset to use a name keeps it. A later one gets a number: `search`, `search_2`."""
+    """The first toolset to use a name keeps it. A later one gets a number: `search`, `search_2`.
 
-    def __init__(self, *toolsets: Toolset) -> None:
+    `rename` is given each toolset and the name of each of its tools, and returns the name to offer.
+    """
+
+    def __init__(
+        self, *toolsets: Toolset, rename: Callable[[Toolset, str], str] = lambda toolset, name: name
+    ) -> None:
         self._specs: list[ToolSpec] = []
         self._owners: dict[str, tuple[Toolset, str]] = {}
         for toolset in toolsets:
             for spec in toolset.list_tools():
-                name, copy = spec.name, 1
+                name = wanted = rename(toolset, spec.name)
+                copy = 1
                 while name in self._owners:
                     copy += 1
-                    name = f"{spec.name}_{copy}"
+                    name = f"{wanted}_{copy}"
                 self._owners[name] = (toolset, spec.name)
                 self._specs.append(spec.model_copy(update={"name": name}))
 

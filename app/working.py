@@ -1,0 +1,76 @@
+"""The work of a training or eval job, in the job's own process."""
+
+import os
+import sys
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from .. import training
+from ..evals.spec import EvalSpec
+from ..jobs.job import OUTPUT_FOLDER
+from ..jobs.store import JobStore
+from ..jobs.worker import Order, Report, Worker
+from ..training.results import CHECKPOINT_FOLDER
+from .evaluating import evaluate
+from .job_kinds import JobKinds, without_credentials
+from .settings import Settings
+
+
+def work(folder: Path, worker: Worker) -> None:
+    order, output = Order.read(folder), folder / OUTPUT_FOLDER
+    settings = _settings(order, output)
+    # A capped job is checked again, since a file may have become a link while it waited.
+    job = JobStore(folder.parent).find(folder.name)
+    kinds = JobKinds(settings, folder.parent if job and job.caps else None)
+    if order.kind == "training":
+        _train(kinds.confined_training(training.TrainSpec.checked(**order.spec)), output, worker)
+    else:
+        _evaluate(settings, kinds.confined_eval(EvalSpec.model_validate(order.spec)), worker)
+
+
+def _train(spec: training.TrainSpec, output: Path, worker: Worker) -> None:
+    latest: dict[str, int | float] = {}
+
+    def report() -> None:
+        checkpoint = output / CHECKPOINT_FOLDER
+        worker.report(Report(metrics=latest, checkpoint=str(checkpoint) if checkpoint.exists() else None))
+
+    def on_row(row: training.Row) -> None:
+        latest.update(row.model_dump(include={"step", "train_loss", "val_loss"}, exclude_none=True))
+        if row.val_loss is not None:
+            print(
+                f"Step {row.step}: train_loss {row.train_loss:.4f}, val_loss {row.val_loss:.4f}",
+                file=sys.stderr,
+            )
+        report()
+
+    try:
+        trained = training.train(spec, output, worker.context, on_row)
+    finally:
+        report()  # A run that is stopped saves after its last row.
+    worker.report(
+        Report(
+            state="succeeded",
+            metrics=trained.metrics,
+            checkpoint=str(trained.checkpoint),
+            result={"plot": str(trained.plot)},
+        )
+    )
+
+
+def _evaluate(settings: Settings, spec: EvalSpec, worker: Worker) -> None:
+    result = evaluate(settings, spec, worker.context)
+    metrics = {"n": result.n} | {name: metric.value for name, metric in result.metrics.items()}
+    worker.report(Report(state="succeeded", metrics=metrics, result=result.model_dump(mode="json")))
+
+
+def _settings(order: Order, output: Path) -> Settings:
+    """The job's folder is its state folder, so all that it writes is capped, carried and erased with it."""
+    settings = Settings.model_validate(order.settings | {"home": output})
+    url, key = os.environ.get("SUREFOOT_BASE_URL"), os.environ.get("SUREFOOT_API_KEY")
+    if url and without_credentials(url) != settings.base_url:
+        return settings  # These secrets are for another server.
+    return settings.model_copy(
+        update={"base_url": url or settings.base_url, "api_key": key and SecretStr(key)}
+    )

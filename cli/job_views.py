@@ -1,0 +1,157 @@
+"""Jobs on the screen."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.text import Text
+
+from ..core import SurefootError
+from ..jobs import Job
+from ..jobs.job import duration, figure
+from .screen import Screen, stderr
+from .text import brief, line, short_path
+
+if TYPE_CHECKING:
+    from ..training.curves import Runs
+
+_STYLES = {"succeeded": "green", "failed": "red", "lost": "red", "cancelled": "yellow"}
+_IMAGE_SUFFIXES = (".png", ".svg", ".pdf")
+_WIDEST_PLOT = 100
+
+
+def show_jobs(screen: Screen, jobs: Sequence[Job]) -> None:
+    if not jobs:
+        screen.print("There are no jobs. Start one with `surefoot train`.")
+        return
+    rows = [
+        [
+            job.id,
+            job.kind,
+            job.state,
+            f"{job.created.astimezone():%b %d %H:%M}",
+            duration(job.seconds),
+            _gist(job),
+        ]
+        for job in jobs
+    ]
+    screen.table(["Job", "Kind", "State", "Started", "Ran", "Outcome"], rows)
+
+
+def show_start(screen: Screen, job: Job) -> None:
+    estimate = f", about {duration(job.estimated_seconds)}" if job.estimated_seconds else ""
+    screen.print(line(f"Job {job.id}{estimate}. Ctrl-C stops it, and closing the terminal does not.", "dim"))
+
+
+def show_state(screen: Screen, job: Job) -> None:
+    state = line(job.state, _STYLES.get(job.state, ""))
+    if job.state == "queued":
+        detail = f", and should take about {duration(job.estimated_seconds)}" if job.estimated_seconds else ""
+    else:
+        detail = f" {'after' if job.has_ended else 'for'} {duration(job.seconds)}"
+        detail += f", at {share}" if job.state != "succeeded" and (share := _share(job)) else ""
+    screen.unbroken(line(f"{job.kind.capitalize()} job {job.id}: "), state, line(f"{detail}."))
+    if job.error:
+        screen.error(job.error)
+
+
+def show_job(screen: Screen, job: Job) -> None:
+    _show_curves(screen, [job])
+    show_state(screen, job)
+    intervals = job.result.get("metrics", {})
+    rows = [[name, figure(value) + _interval(intervals.get(name))] for name, value in job.metrics.items()]
+    screen.table([], rows)
+    places = {"Checkpoint": job.checkpoint, "Plot": job.result.get("plot"), "Log": job.result.get("log")}
+    screen.print(
+        line(", ".join(f"{n} {_word(v)}" for n, v in job.spec.items() if v not in (None, [])), "dim")
+    )
+    for title, path in places.items():
+        if path:
+            screen.unbroken(line(f"{title}: {short_path(path)}"))
+
+
+def show_comparison(screen: Screen, jobs: Sequence[Job]) -> None:
+    _show_curves(screen, jobs)
+    rows = [["state", *(job.state for job in jobs)]]
+    rows += [[name, *(_word(job.spec.get(name, "")) for job in jobs)] for name in _differences(jobs)]
+    for name in dict.fromkeys(name for job in jobs for name in job.metrics):
+        rows.append([name, *(figure(job.metrics[name]) if name in job.metrics else "" for job in jobs)])
+    screen.table(["", *(job.id for job in jobs)], rows)
+
+
+def show_next_step(screen: Screen, job: Job) -> None:
+    if not job.has_ended:
+        advice = f"To watch it: surefoot jobs show {job.id} --wait"
+    elif job.state == "failed":
+        advice = f"For its log: surefoot jobs logs {job.id}"
+    elif job.state != "succeeded":
+        advice = f"To go on: surefoot jobs resume {job.id} --wait"
+    else:
+        return
+    screen.unbroken(line(advice, "dim"))
+
+
+def save_curves(jobs: Sequence[Job], name: str) -> None:
+    from ..training.curves import save_image
+
+    if (file := Path(name).expanduser()).suffix.lower() not in _IMAGE_SUFFIXES:
+        raise SurefootError(f"The plot's name must end in one of {', '.join(_IMAGE_SUFFIXES)}.")
+    if not (runs := _runs(jobs)):
+        raise SurefootError("There is no loss to plot: no training has been saved yet.")
+    save_image(runs, file)
+    stderr().unbroken(line(f"Saved {short_path(file)}"))
+
+
+def _show_curves(screen: Screen, jobs: Sequence[Job]) -> None:
+    from ..training.curves import as_text
+
+    if runs := _runs(jobs):
+        drawn = as_text(runs, min(screen.width, _WIDEST_PLOT), colour=screen.is_terminal)
+        if drawn.encode(screen.encoding, "ignore").decode(screen.encoding) == drawn:
+            screen.unbroken(Text.from_ansi(drawn))
+
+
+def _runs(jobs: Sequence[Job]) -> "Runs":
+    from ..training import read_rows
+
+    differing = _differences(jobs)[:2]
+    runs = {}
+    for job in jobs:
+        words = [job.id[:6], *(f"{name} {brief(_word(job.spec.get(name)), 20)}" for name in differing)]
+        if rows := read_rows(job.output):
+            runs[" ".join(words) if len(jobs) > 1 else ""] = rows
+    return runs
+
+
+def _differences(jobs: Sequence[Job]) -> list[str]:
+    return [name for name, value in jobs[0].spec.items() if any(job.spec.get(name) != value for job in jobs)]
+
+
+def _gist(job: Job) -> str:
+    if job.state != "succeeded":
+        return brief(job.error, 60) if job.error else _share(job)
+    name = next((name for name in job.metrics if name != "n"), None)
+    return f"{name} {figure(job.metrics[name])}" if name else ""
+
+
+def _share(job: Job) -> str:
+    progress = job.progress
+    return f"{progress.done:,.0f} of {progress.total:,.0f}" if progress and progress.total else ""
+
+
+def _interval(estimate: dict[str, Any] | None) -> str:
+    if not estimate or None in (estimate["low"], estimate["high"]):
+        return ""
+    return f" (95% interval {figure(estimate['low'])} to {figure(estimate['high'])})"
+
+
+def _word(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_word, value))
+    return (
+        figure(value)
+        if isinstance(value, float)
+        else short_path(value)
+        if str(value).startswith("/")
+        else str(value)
+    )

@@ -42,10 +42,17 @@ def check(settings: Settings, spec: EvalSpec) -> None:
         load_samples(suite, data, _options(suite, spec), spec.limit)
 
 
+def uses_notes(spec: EvalSpec) -> bool:
+    return Path(spec.suite).suffix == ".py" or _suite_and_data(spec)[0].uses_notes
+
+
 def evaluate(settings: Settings, spec: EvalSpec, context: CallContext) -> EvalResult:
     """The spec's model and seed replace those of the settings."""
     suite, data = _suite_and_data(spec)
-    settings = settings.model_copy(update={"model": spec.model or settings.model, "seed": spec.seed})
+    notes = settings.notes if uses_notes(spec) else ()
+    settings = settings.model_copy(
+        update={"model": spec.model or settings.model, "seed": spec.seed, "notes": notes}
+    )
     with ExitStack() as opened:
         setup = _setup(settings, suite, data, _options(suite, spec), opened, context)
         screen = _screen(settings, context) if spec.check_training else None

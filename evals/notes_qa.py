@@ -119,6 +119,7 @@ NOTES_QA = Suite(
     lambda data: [_sample(record) for record in read_jsonl(data, _Question)],
     _solver,
     _score,
+    uses_notes=True,
 )
 FOLLOW_UPS = Suite(
     "follow-ups",
@@ -126,4 +127,5 @@ FOLLOW_UPS = Suite(
     lambda data: [_sample(record) for record in read_jsonl(data, _Dialogue)],
     _solver,
     _score,
+    uses_notes=True,
 )

@@ -125,4 +125,5 @@ RETRIEVAL = Suite(
     load=_load,
     solver=_solver,
     score=_score,
+    uses_notes=True,
 )

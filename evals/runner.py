@@ -103,7 +103,7 @@ def _solve_rest(
     log.write()  # which also drops a line that was cut short
     done = {record.sample.id for record in log.records}
     if rest := [sample for sample in samples if sample.id not in done]:
-        threads = (parallel or getattr(setup.model, "batch_size", 1)) if suite.batches else 1
+        threads = (parallel or setup.model.batch_size) if suite.batches else 1
         setup.context.report(suite.name, len(done), len(samples))
         solve_all(suite, setup, rest, min(threads, len(rest)), keep)
 

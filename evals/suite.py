@@ -100,6 +100,8 @@ class Suite:
     _: KW_ONLY
     needs_data: bool = True
     """If not, the path may be None."""
+    uses_notes: bool = False
+    """If not, a built-in suite is given none, and none go with its job to a cluster."""
     options: tuple[str, ...] = ()
     """The fields of `EvalSpec` that it takes."""
     batches: bool = False

@@ -2,7 +2,9 @@
 no better than chance."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,10 @@ from torch import nn
 
 from ..core import CallContext, SurefootError
 from ..core.hub import fetch_model, quiet_transformers
-from . import int8
-from .names import ENTAILMENT_MODEL, READER_MODEL, RELEVANCE_MODEL
+from .kernel.library import find_kernel
+from .kernel.linear import KernelLinear, Packed, pack
+from .kernel.store import Store
+from .names import CHECKER_MODELS, ENTAILMENT_MODEL, READER_MODEL, RELEVANCE_MODEL
 
 _MAX_TOKENS = 384
 _MAX_SPAN_TOKENS = 40
@@ -30,23 +34,31 @@ class Span:
 
 
 class Checkers:
-    def __init__(self, context: CallContext) -> None:
-        self._entailment = _load(ENTAILMENT_MODEL, "AutoModelForSequenceClassification", context)
-        self._relevance = _load(RELEVANCE_MODEL, "AutoModelForSequenceClassification", context)
-        self._reader = _load(READER_MODEL, "AutoModelForQuestionAnswering", context)
+    """Making one downloads the encoders. Each is loaded when it is first asked."""
+
+    def __init__(self, context: CallContext, names: Sequence[str] = CHECKER_MODELS) -> None:
+        self._context = context
+        for name in names:
+            if name not in _loaded:
+                fetch_model(name, context)
+
+    def load(self) -> None:
+        for name in CHECKER_MODELS:
+            _load(name, self._context)
 
     def entails(self, premise: str, claim: str) -> float:
         """The probability that the claim follows from the premise."""
-        output, _ = self._entailment.read(premise, claim)
-        return float(output.logits[0].softmax(-1)[self._entailment.model.config.label2id["entailment"]])
+        encoder = _load(ENTAILMENT_MODEL, self._context)
+        output, _ = encoder.read(premise, claim)
+        return float(output.logits[0].softmax(-1)[encoder.model.config.label2id["entailment"]])
 
     def relevance(self, question: str, text: str) -> float:
         """Log-odds that the text holds the answer to the question."""
-        return float(self._relevance.read(question, text)[0].logits[0, 0])
+        return float(_load(RELEVANCE_MODEL, self._context).read(question, text)[0].logits[0, 0])
 
     def find_answer(self, question: str, text: str) -> Span:
         """The characters of the text that answer the question best."""
-        output, encoding = self._reader.read(question, text)
+        output, encoding = _load(READER_MODEL, self._context).read(question, text)
         starts, ends = output.start_logits[0], output.end_logits[0]
         in_text = torch.tensor([part == 1 for part in encoding.sequence_ids()])
         allowed = (in_text[:, None] & in_text).triu().tril(_MAX_SPAN_TOKENS)
@@ -67,12 +79,17 @@ class _Encoder:
         return self.model(**encoding), encoding
 
 
-def _load(name: str, kind: str, context: CallContext) -> _Encoder:
+def _load(name: str, context: CallContext) -> _Encoder:
     with _loading:
         if name not in _loaded:
             folder = fetch_model(name, context)
             context.raise_if_cancelled()
             context.report("Loading the checkers")
+            kind = (
+                "AutoModelForQuestionAnswering"
+                if name == READER_MODEL
+                else "AutoModelForSequenceClassification"
+            )
             try:
                 _loaded[name] = _encoder(folder, kind)
             except (OSError, ValueError, SafetensorError) as error:
@@ -86,9 +103,12 @@ def _encoder(folder: Path, kind: str) -> _Encoder:
     model = (
         getattr(transformers, kind).from_pretrained(folder, dtype=torch.float32, use_safetensors=True).eval()
     )
-    if int8.is_supported():
-        for parent in list(model.base_model.modules()):
-            for child_name, child in parent.named_children():
-                if isinstance(child, nn.Linear):
-                    setattr(parent, child_name, int8.Int8Linear(child.weight.detach(), child.bias.detach()))
+    if kernel := find_kernel():
+        store = Store(folder, kernel.version)
+        for name, layer in list(model.base_model.named_modules()):
+            if isinstance(layer, nn.Linear):
+                shape = layer.out_features, layer.in_features
+                make = partial(pack, kernel, layer.weight.detach(), layer.bias.detach(), None)
+                buffer = store.buffer(name, Packed.size(*shape), make)
+                model.base_model.set_submodule(name, KernelLinear(kernel, buffer, *shape))
     return _Encoder(transformers.AutoTokenizer.from_pretrained(folder, split_special_tokens=True), model)

@@ -4,10 +4,10 @@ import hashlib
 import json
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,11 @@ from ..core import CallContext, SurefootError
 from ..core.hub import fetch_model, weight_files
 
 if TYPE_CHECKING:
-    from sentence_transformers import SentenceTransformer
     from tokenizers import Tokenizer
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 Vectors = NDArray[np.float32]
+_Encode = Callable[[list[str], bool], Vectors]  # of texts, and whether they are queries
 
 _BATCH = 16
 _REMEMBERED_TEXTS = 8192
@@ -42,7 +42,7 @@ class Embedder:
     def __init__(self, name: str = DEFAULT_EMBEDDER) -> None:
         self.name = name
         self._folder: Path | None = None
-        self._model: SentenceTransformer | None = None
+        self._encode: _Encode | None = None
         self._recent: dict[str, Vectors] = {}
         self._lock = threading.RLock()
 
@@ -121,24 +121,35 @@ class Embedder:
 
     def _embed(self, texts: Sequence[str], context: CallContext | None, are_queries: bool) -> Vectors:
         with self._lock:
-            model = self._model = self._model or self._load(context or CallContext())
-            if not texts:
-                return np.zeros((0, model.get_embedding_dimension() or 0), np.float32)
-            encode = model.encode_query if are_queries else model.encode_document
-            vectors = encode(
-                list(texts), batch_size=_BATCH, normalize_embeddings=True, show_progress_bar=False
-            )
-        return np.asarray(vectors, np.float32)
+            self._encode = self._encode or self._load(context or CallContext())
+            # Without texts, one is embedded all the same, to learn the width.
+            return np.asarray(self._encode(list(texts) or [""], are_queries), np.float32)[: len(texts)]
 
-    def _load(self, context: CallContext) -> "SentenceTransformer":
+    def _load(self, context: CallContext) -> _Encode:
         folder = self.fetch(context)
         context.report("Loading the embedder")
-        from sentence_transformers import SentenceTransformer
-        from transformers.utils import logging
+        from .bert import Bert, is_plain_bert
 
-        logging.disable_progress_bar()
         try:
-            return SentenceTransformer(str(folder), prompts=self._prompts, local_files_only=True)
+            if self._prompts or not is_plain_bert(folder):
+                return _sentence_transformer(folder, self._prompts)
+            bert = Bert(folder, self.token_limit)
+            bert.embed([""])  # a missing tensor shows here
         except Exception as error:  # Each library below has its own kinds of error for a bad file.
             cause = str(error).partition("\n")[0]
             raise SurefootError(f"The embedder {self.name} cannot be loaded: {cause}") from error
+        return lambda texts, _are_queries: bert.embed(texts).numpy()
+
+
+def _sentence_transformer(folder: Path, prompts: dict[str, str] | None) -> _Encode:
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    model = SentenceTransformer(str(folder), prompts=prompts, local_files_only=True)
+
+    def encode(texts: list[str], are_queries: bool) -> Any:
+        method = model.encode_query if are_queries else model.encode_document
+        return method(texts, batch_size=_BATCH, normalize_embeddings=True, show_progress_bar=False)
+
+    return encode

@@ -19,13 +19,17 @@ FILES = [
     file
     for folder in FOLDERS
     for file in folder.rglob("*")
-    if file.is_file() and "__pycache__" not in file.parts and not file.name.startswith(".")
+    if file.is_file()
+    and "__pycache__" not in file.parts
+    and not file.name.startswith(".")
+    and file.suffix != ".so"
 ]
 
 
-def test_the_wheel_holds_every_file_of_the_source_folders(tmp_path):
+def test_the_wheel_builds_without_a_compiler_and_holds_every_source_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
     source = tmp_path / "source"  # a copy, so that an old build/ cannot fill in what is missing
-    for file in [*FILES, *(ROOT / name for name in ("pyproject.toml", "README.md", "LICENSE"))]:
+    for file in [*FILES, *(ROOT / name for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"))]:
         (source / file.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, source / file.relative_to(ROOT))
     with zipfile.ZipFile(ProjectBuilder(source).build("wheel", tmp_path)) as wheel:

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 import torch
 import transformers
@@ -97,7 +94,7 @@ def test_int8_predicts_as_full_precision_does(smallest, exact):
 
 @needs_int8
 @pytest.mark.parametrize("family", ["qwen2", "qwen3"])
-def test_int8_keeps_biases_and_norms(tmp_path, family):
+def test_int8_on_torchs_operators_keeps_biases_and_norms(tmp_path, family):
     expected = reference_logits(save_random(tmp_path, family), TOKENS)
     logits = Engine(load_model(str(tmp_path), precision="int8").backend).logits(TOKENS, CallContext(), 40)
     assert (logits - expected).norm() < 0.08 * expected.norm()
@@ -110,13 +107,6 @@ def test_an_outlier_channel_does_not_erase_the_others():
     weight[:, 0], x[:, 0] = 0, 200
     expected = x @ weight.T
     assert (int8.Int8Linear(weight)(x) - expected).norm() < 0.15 * expected.norm()
-
-
-@needs_int8
-def test_packing_int8_prints_nothing():
-    """In a process of its own, because torch gives each warning once."""
-    code = "import torch; from surefoot.models.int8 import Int8Linear; Int8Linear(torch.ones(64, 64))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr == b""
 
 
 def test_sixteen_bit_weights_stay_close(tmp_path):

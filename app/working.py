@@ -61,7 +61,8 @@ def _train(spec: training.TrainSpec, output: Path, worker: Worker) -> None:
 
 def _evaluate(settings: Settings, spec: EvalSpec, worker: Worker) -> None:
     result = evaluate(settings, spec, worker.context)
-    metrics = {"n": result.n} | {name: metric.value for name, metric in result.metrics.items()}
+    names = sorted(result.metrics, key=lambda name: name != result.main)  # `jobs list` shows the first.
+    metrics = {name: result.metrics[name].value for name in names} | {"n": result.n}
     worker.report(Report(state="succeeded", metrics=metrics, result=result.model_dump(mode="json")))
 
 

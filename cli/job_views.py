@@ -130,8 +130,7 @@ def _differences(jobs: Sequence[Job]) -> list[str]:
 def _gist(job: Job) -> str:
     if job.state != "succeeded":
         return brief(job.error, 60) if job.error else _share(job)
-    name = next((name for name in job.metrics if name != "n"), None)
-    return f"{name} {figure(job.metrics[name])}" if name else ""
+    return next((f"{name} {figure(value)}" for name, value in job.metrics.items()), "")
 
 
 def _share(job: Job) -> str:

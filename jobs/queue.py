@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..core import CallContext, SurefootError, ToolError
+from ..core import CallContext, Progress, SurefootError, ToolError
 from ..core.storage import open_private, write_atomically
 from .job import ORDER_FILE, OUTPUT_FOLDER, Caps, Cluster, Job, duration, figure
 from .kinds import JobKind, Plan
@@ -122,11 +122,7 @@ class JobQueue:
         """The job once it has ended, or as it is after `seconds`. Cancelling the wait leaves it running."""
         context, deadline = context or CallContext(), time.monotonic() + seconds
         while not (job := self.store.get(id)).has_ended and time.monotonic() < deadline:
-            if job.progress:
-                figures = (f", {name} {figure(x)}" for name, x in islice(job.metrics.items(), _SHOWN_METRICS))
-                context.on_progress(replace(job.progress, task=job.progress.task + "".join(figures)))
-            else:
-                context.report("Waiting in the queue" if job.state == "queued" else "Starting")
+            context.on_progress(_progress_of(job))
             context.cancel.wait(_POLL_SECONDS)
             context.raise_if_cancelled()
         return job
@@ -187,3 +183,9 @@ class JobQueue:
                 start_new_session=True,
                 check=True,
             )
+
+
+def _progress_of(job: Job) -> Progress:
+    progress = job.progress or Progress("Waiting in the queue" if job.state == "queued" else "Starting")
+    shown = islice(job.metrics.items(), _SHOWN_METRICS if progress.total else 0)
+    return replace(progress, task=progress.task + "".join(f", {name} {figure(x)}" for name, x in shown))

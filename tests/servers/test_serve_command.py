@@ -42,6 +42,12 @@ def test_all_tools_are_listed_truthfully_with_no_model_library_imported(notes, t
         "read_note": True,
         "calculate": True,
         "run_python": False,
+        "start_training": False,
+        "start_eval": False,
+        "job_status": True,
+        "job_logs": True,
+        "cancel_job": False,
+        "list_jobs": True,
         "ask": False,
     }
 

@@ -23,7 +23,20 @@ class Aids:
     support: bool = True
     """The evidence must entail each claim."""
     retry: bool = True
-    """After a failed check, try again."""
+    """After a failed check or a tool's passing fault, try again."""
+    arguments: bool = True
+    """A call's figures must come from the request, and none of those may be left out."""
+    vote: bool = True
+    """A call that is safe to repeat is sampled until one result leads."""
+
+    @staticmethod
+    def named(policy: str) -> "Aids":
+        """`checked` is the default. Each of the others has only some aids on."""
+        if policy not in POLICIES:
+            raise SurefootError(
+                f"There is no policy named {policy!r}. The policies are: {', '.join(POLICIES)}."
+            )
+        return Aids(**{field.name: field.name in POLICIES[policy] for field in fields(Aids)})
 
     @staticmethod
     def without(names: Iterable[str]) -> "Aids":
@@ -31,3 +44,13 @@ class Aids:
         if unknown := [name for name in names if name not in known]:
             raise SurefootError(f"There is no aid named {unknown[0]!r}. The aids are: {', '.join(known)}.")
         return Aids(**dict.fromkeys(names, False))
+
+
+POLICIES: dict[str, tuple[str, ...]] = {
+    "plain": (),
+    "grammar": ("grammar", "choose"),
+    "retry": ("retry",),
+    "verify": ("arguments", "figures", "relevance", "support", "retry"),
+    "vote": ("vote",),
+    "checked": tuple(field.name for field in fields(Aids) if field.default),
+}

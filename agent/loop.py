@@ -12,6 +12,7 @@ from ..core import (
     Answer,
     AssistantMessage,
     Checked,
+    Message,
     Reply,
     Request,
     SystemMessage,
@@ -42,6 +43,8 @@ class ToolLoop:
 
     instructions: str = DEFAULT_INSTRUCTIONS
     shortlist: Shortlist = field(default_factory=Shortlist)
+    examples: Sequence[Message] = ()
+    """Worked turns, with their calls and results, shown before the conversation."""
 
     def __call__(
         self, turn: Turn, first: ToolSpec | None = None, hidden: Collection[str] = ()
@@ -95,7 +98,7 @@ class ToolLoop:
 
     def _next_reply(self, turn: Turn, tools: Sequence[ToolSpec], chosen: ToolSpec | None) -> Steps[Reply]:
         history = [exchange.messages for exchange in turn.history]
-        prompt = Prompt([SystemMessage(self._instructions(turn))], turn.messages, history)
+        prompt = Prompt([SystemMessage(self._instructions(turn)), *self.examples], turn.messages, history)
         draft = turn.shape is None and not denied_tools(turn.results)
         answer = Request(
             schema=turn.shape.model_json_schema() if turn.shape else None, max_tokens=CALL_TOKENS

@@ -16,6 +16,7 @@ from ..evals.custom import CUSTOM
 from ..evals.data import CSV_SUFFIXES
 from ..evals.metrics import EvalResult
 from ..evals.notes_qa import FOLLOW_UPS, NOTES_QA
+from ..evals.reliability import RELIABILITY
 from ..evals.retrieval import RETRIEVAL
 from ..evals.runner import Screen, load_samples, run_suite
 from ..evals.spec import SUITE_OPTIONS, EvalSpec
@@ -28,7 +29,7 @@ from .scope import INDEX_FOLDER, check_notes, refresh_notes
 from .settings import Settings
 from .state import absolute, writing_to
 
-SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, BFCL, CUSTOM]
+SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, RELIABILITY, BFCL, CUSTOM]
 
 # The data and the notes count by their content, and the rest cannot change an output.
 _NOT_PROVENANCE = {"home", "notes", "api_key", "base_url", "mcp_config", "allow_tools", "record_days"}

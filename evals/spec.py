@@ -39,7 +39,12 @@ class EvalSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     policies: _Names | None = Field(default=None, description="reliability: such as plain,checked.")
     kinds: _Names | None = Field(default=None, description="reliability: kinds of chain. bfcl: categories.")
-    trials: int | None = Field(default=None, ge=1, le=100, description="reliability: runs of each chain.")
+    trials: int | None = Field(
+        default=None,
+        ge=0,
+        le=100,
+        description="reliability: wordings of the step probed for pass^k. 0: no probes.",
+    )
     faults: float | None = Field(
         default=None, ge=0, lt=1, description="reliability: the share of tool calls that are made to fail."
     )

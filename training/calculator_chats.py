@@ -2,7 +2,6 @@
 
 import re
 import string
-from collections.abc import Sequence
 from random import Random
 
 from ..agent.fitting import EARLIER_TURNS_CUT
@@ -79,7 +78,7 @@ class _Writer:
 
     def _calculation(self) -> None:
         while True:
-            request, expression = self._follow_up() if self._result and self._chance(0.5) else self._request()
+            request, expression = self._follow_up() if self._result and self._chance(0.6) else self._request()
             result = calculate.call_tool(calculate.spec.name, {"expression": expression})
             numbers = _WHOLE_NUMBER.findall(f"{expression} {result.text}".replace(",", ""))
             is_plain = not result.failure and len(result.text) <= _LONGEST_RESULT and "e" not in result.text
@@ -101,35 +100,44 @@ class _Writer:
 
     def _request(self) -> tuple[str, str]:
         kind = self._random.random()
-        if kind < 0.3:
+        if kind < 0.25:
             request, expression = self._symbols()
-        elif kind < 0.45:
-            first = self._number()
-            request, expression = self._step(first)
-            start = self._pick(phrasings.STARTS).format(a=first)
-            if self._chance(0.2):
-                return self._dressed(start, ["let's"]), first
-            link = self._pick([" and", ", then", ".", ". now", ","])
-            return self._dressed(f"{start}{link} {request}", ["let's"]), expression
+        elif kind < 0.35:
+            expression = self._number()
+            request = self._pick(phrasings.STARTS).format(a=expression)
+            if self._chance(0.8):
+                step, expression = self._step(expression)
+                request += f"{self._pick([' and', ', then', '.', '. now', ','])} {step}"
         else:
-            request, expression = self._worded(phrasings.REQUESTS, self._number())
-        return self._dressed(request, phrasings.OPENINGS), expression
+            request, expression = self._worded(phrasings.REQUESTS)
+        return self._dressed(request), expression
 
     def _follow_up(self) -> tuple[str, str]:
         request, expression = self._step(self._result)
-        return self._dressed(request, phrasings.NEXT_OPENINGS), expression
+        return self._dressed(request), expression
 
-    def _step(self, first: str) -> tuple[str, str]:
-        return self._worded(phrasings.FOLLOW_UPS, first)
+    def _step(self, last: str) -> tuple[str, str]:
+        return self._worded(phrasings.SHORT_FOLLOW_UPS if self._chance(0.2) else phrasings.REQUESTS, last)
 
-    def _worded(self, table: dict[str, list[str]], first: str) -> tuple[str, str]:
+    def _worded(self, table: dict[str, list[str]], last: str = "") -> tuple[str, str]:
+        """With `last`, one of the numbers is that result, and the request only refers to it."""
         name, wording = self._pick([(name, wording) for name in table for wording in table[name]])
-        is_power = name in ("power", "square", "root")
-        numbers = {"a": first.lstrip("-") if is_power else first, "b": self._number(), "c": self._number()}
+        numbers = {slot: self._number() for slot in "abc"}
         if name == "power":
             numbers["b"] = str(self._random.randint(2, 12))
-        words = {"it": self._pick(phrasings.LAST_RESULT), "things": self._pick(phrasings.THINGS)}
-        return wording.format(**numbers, **words), phrasings.EXPRESSIONS[name].format(**numbers)
+        shown = numbers | {"things": self._pick(phrasings.THINGS)}
+        if last:
+            is_second = "{a}" in wording and "{b}" in wording and name != "power" and self._chance(0.3)
+            slot = "b" if is_second else "a"
+            numbers[slot], shown[slot] = last, self._reference()
+        if name in ("power", "square") and numbers["a"].startswith("-"):
+            numbers["a"] = f"({numbers['a']})"
+        return wording.format(**shown), phrasings.EXPRESSIONS[name].format(**numbers)
+
+    def _reference(self) -> str:
+        if self._chance(0.35):
+            return self._pick(phrasings.PRONOUNS)
+        return f"{self._pick(phrasings.POINTERS)} {self._pick([*phrasings.RESULT_NOUNS, self._word()])}"
 
     def _symbols(self) -> tuple[str, str]:
         numbers = [self._number() for _ in range(self._pick([2, 2, 2, 3, 3, 4]))]
@@ -143,14 +151,17 @@ class _Writer:
             expression += f" {sign} {number}"
         return request, expression
 
-    def _dressed(self, request: str, openings: Sequence[str]) -> str:
+    def _dressed(self, request: str) -> str:
         """Made-up words are strewn in, so that a word never seen does not throw the model."""
-        words = [self._pick(openings)] * self._chance(0.7) + request.split()
-        while self._chance(0.3):
+        words = [self._pick(phrasings.LINKS)] * self._chance(0.4 if self._result else 0.05)
+        words += [self._pick(phrasings.OPENINGS)] * self._chance(0.5) + request.split()
+        while self._chance(0.25):
             place = self._pick([0, self._random.randint(0, len(words))])
-            words.insert(place, self._word() + self._pick(["", "", "", ",", ":"]))
-        closing = self._pick([*phrasings.CLOSINGS, f" {self._word()}"]) * self._chance(0.25)
-        return " ".join(words) + closing + self._pick(["", "", ".", "?", "?", "!"])
+            words.insert(place, self._word() + self._pick(["", "", "", ",", ":", "."]))
+        if self._chance(0.25):
+            words[-1] += self._pick(["", ",", ".", "?"])
+            words.append(self._pick([*phrasings.CLOSINGS, self._word(), f"{self._word()} {self._word()}"]))
+        return " ".join(words) + self._pick(["", "", ".", ".", "?", "?", "!"])
 
     def _number(self) -> str:
         digits = self._pick([1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7])

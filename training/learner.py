@@ -10,6 +10,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.parallel import DistributedDataParallel
 
 from .hardware import PLAIN_ATTENTION_TOKENS
+from .optimizers import new_optimizers
 from .recipe import Recipe
 from .sequences import UNSCORED, Example, batch_at, count_scored, padded
 from .subject import Subject
@@ -21,7 +22,7 @@ class Learner:
         self._network = subject.network.to(device)
         self._is_mixed = precision == "bfloat16"
         self.parameters = {name: p for name, p in self._network.named_parameters() if p.requires_grad}
-        self.optimizer = new_optimizer(recipe, list(self.parameters.values()))
+        self.optimizers = new_optimizers(recipe, self.parameters, getattr(torch, precision))
         self._shared = DistributedDataParallel(self._network) if distributed.is_initialized() else None
         self.rank, self._ranks = (distributed.get_rank(), recipe.processes) if self._shared else (0, 1)
 
@@ -32,7 +33,7 @@ class Learner:
         passes, scored = self._own_passes(batch), count_scored(batch)
         self._seed_dropout(step)
         self._network.train()
-        self.optimizer.zero_grad()
+        self._network.zero_grad()
         total = torch.zeros((), device=self._device)
         for rows in passes:
             with self._shared.no_sync() if self._shared and rows is not passes[-1] else nullcontext():
@@ -53,8 +54,9 @@ class Learner:
         for parameter in self.parameters.values():
             if parameter.ndim > 1:
                 parameter.mul_(1 - rate * self._recipe.weight_decay)
-        self.optimizer.param_groups[0]["lr"] = rate
-        self.optimizer.step()
+        for optimizer in self.optimizers:
+            optimizer.param_groups[0]["lr"] = rate
+            optimizer.step()
 
     @torch.no_grad()
     def measure(self, examples: Sequence[Example]) -> float:
@@ -106,12 +108,3 @@ def _plain_attention() -> Iterator[None]:
             yield
     finally:
         torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(was_allowed)
-
-
-def new_optimizer(recipe: Recipe, parameters: Sequence[nn.Parameter]) -> torch.optim.Optimizer:
-    match recipe.optimizer:
-        case "sgd":
-            return torch.optim.SGD(parameters, momentum=recipe.momentum)
-        case "rmsprop":
-            return torch.optim.RMSprop(parameters)
-    return torch.optim.AdamW(parameters, betas=(recipe.momentum, 0.99), weight_decay=0, fused=True)

@@ -20,8 +20,8 @@ _TOKENIZER_SAMPLE_CHARS = 5_000_000
 _FEWEST_TOKENS = 256
 _FEWEST_CHATS = 4
 _MOST_HELD_OUT_CHATS = 200
-_TOOL_MODEL_VOCABULARY = 640
-_TOOL_MODEL_TURNS = 60_000
+_TOOL_MODEL_VOCABULARY = 704
+_TOOL_MODEL_TURNS = 40_000
 _CHARS_IN_A_TOKEN = 3.5
 
 
@@ -79,7 +79,7 @@ def _calculator(spec: TrainSpec) -> Material:
     recipe = Recipe.of(spec)
     if recipe.context < 2 * TOKENS_IN_A_TURN:
         raise SurefootError(f"A tool model needs a context of at least {2 * TOKENS_IN_A_TURN} tokens.")
-    texts = [text for chat in calculator_chats(300, CONTEXTS[spec.task], 0) for text in _as_shown(chat)]
+    texts = [text for chat in calculator_chats(500, CONTEXTS[spec.task], 0) for text in _as_shown(chat)]
     tokenizer = train_tokenizer(spec.tokenizer, texts, spec.vocab_size or _TOOL_MODEL_VOCABULARY, CONTROLS)
     return Material(recipe, _TOOL_MODEL_TURNS * TOKENS_IN_A_TURN, recipe.context, tokenizer)
 

@@ -19,7 +19,7 @@ _GB = 1e9
 _TORCH_BYTES = 0.5e9
 _START_SECONDS = {"pretrain": 6, "tool-model": 45, "finetune": 20}
 _STEP_SECONDS_FOR_A_LAYER = 0.001
-_OPTIMIZER_COPIES = {"adamw": 2, "sgd": 1, "rmsprop": 1}
+_OPTIMIZER_COPIES = {"adamw": 2, "muon": 2, "sgd": 1, "rmsprop": 1}
 # Floats that the backward pass keeps, for each token and layer, in widths.
 _KEPT_WIDTHS = 32
 

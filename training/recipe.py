@@ -9,13 +9,13 @@ from .spec import FINETUNE_BASE, TrainSpec
 CONTEXTS = {"pretrain": 64, "tool-model": 256, "finetune": 2048}
 
 _BATCH_SIZES = {"pretrain": 12, "tool-model": 8, "finetune": 4}
-_STEPS = {"pretrain": 2000, "tool-model": 3000, "finetune": 500}
+_STEPS = {"pretrain": 2000, "tool-model": 2000, "finetune": 500}
 _FEWEST_STEPS = {"pretrain": 100, "tool-model": 1, "finetune": 20}
 # The default run ends after about this many passes over the data, since more would only memorise it.
 _MOST_EPOCHS = {"pretrain": 16, "tool-model": math.inf, "finetune": 2}
 _EPOCHS_WITHOUT_DROPOUT = 4
-_RATES = {"adamw": 3e-3, "rmsprop": 1e-3, "sgd": 0.3}
-_LORA_RATES = {"adamw": 1e-3, "rmsprop": 3e-4, "sgd": 0.05}
+_RATES = {"adamw": 3e-3, "muon": 3e-3, "rmsprop": 1e-3, "sgd": 0.3}
+_LORA_RATES = {"adamw": 1e-3, "muon": 1e-3, "rmsprop": 3e-4, "sgd": 0.05}
 _TUNED_WIDTH = 128
 
 

@@ -11,7 +11,7 @@ from ..models.names import Device
 Task = Literal["pretrain", "tool-model", "finetune"]
 TokenizerKind = Literal["bpe", "word", "char"]
 Init = Literal["he", "xavier", "small"]
-OptimizerKind = Literal["adamw", "sgd", "rmsprop"]
+OptimizerKind = Literal["adamw", "sgd", "rmsprop", "muon"]
 
 FINETUNE_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -66,7 +66,9 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         default=None, gt=0, description="Peak learning rate. The default suits the optimizer and the width."
     )
     optimizer: OptimizerKind = Field(default="adamw", description="The optimizer; sgd has momentum.")
-    momentum: float = Field(default=0.9, ge=0, lt=1, description="Momentum of sgd, or beta1 of adamw.")
+    momentum: float = Field(
+        default=0.9, ge=0, lt=1, description="Momentum of sgd and muon, or beta1 of adamw."
+    )
     warmup_steps: int | None = Field(
         default=None,
         ge=0,

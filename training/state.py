@@ -64,8 +64,9 @@ class State:
     def save(self, folder: Path) -> None:
         tensors = {f"weights/{name}": value for name, value in self.learner.parameters.items()}
         tensors |= {f"best/{name}": value for name, value in self.best.items()}
-        for index, moments in self.learner.optimizer.state_dict()["state"].items():
-            tensors |= {f"{index}/{name}": value for name, value in moments.items()}
+        for number, optimizer in enumerate(self.learner.optimizers):
+            for index, moments in optimizer.state_dict()["state"].items():
+                tensors |= {f"{number}.{index}/{name}": value for name, value in moments.items()}
         with replacing(folder / STATE_FILE) as draft:
             save_file(tensors, draft, {"history": self.history.model_dump_json()})
 
@@ -88,5 +89,7 @@ class State:
             raise SurefootError(f"The run in {folder} cannot resume: its data or its spec has changed since.")
         self.history, self.best = history, groups.pop("best", {})
         self.set_weights(groups.pop("weights"))
-        optimizer, moments = self.learner.optimizer, {int(index): each for index, each in groups.items()}
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        for number, optimizer in enumerate(self.learner.optimizers):
+            keys = {index: f"{number}.{index}" for index in range(len(optimizer.param_groups[0]["params"]))}
+            moments = {index: groups[key] for index, key in keys.items() if key in groups}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})

@@ -12,6 +12,7 @@ from ..agent import Agent, NotesPolicy, ToolLoop
 from ..agent.shortlist import Shortlist
 from ..core import CallContext, SurefootError
 from ..evals.bfcl import BFCL
+from ..evals.calculator import Taught, calculator_suite
 from ..evals.custom import CUSTOM
 from ..evals.data import CSV_SUFFIXES
 from ..evals.metrics import EvalResult
@@ -24,12 +25,16 @@ from ..evals.suite import Setup, Suite
 from ..evals.tasks import load_task
 from ..retrieval import Embedder, NotesIndex
 from ..tools.code import CodeRunner
+from ..training.phrasings import EXPRESSIONS, OPENINGS, REQUESTS, is_held_out
 from .assemble import build_agent, open_model
 from .scope import INDEX_FOLDER, check_notes, refresh_notes
 from .settings import Settings
 from .state import absolute, writing_to
 
-SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, RELIABILITY, BFCL, CUSTOM]
+CALCULATOR = calculator_suite(
+    Taught({EXPRESSIONS[name]: wordings for name, wordings in REQUESTS.items()}, OPENINGS, is_held_out)
+)
+SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, RELIABILITY, BFCL, CALCULATOR, CUSTOM]
 
 # The data and the notes count by their content, and the rest cannot change an output.
 _NOT_PROVENANCE = {"home", "notes", "api_key", "base_url", "mcp_config", "allow_tools", "record_days"}

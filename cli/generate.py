@@ -1,2 +1,68 @@
-def generate() -> None:
-    """Not written yet."""
+"""`generate`."""
+
+import math
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .options import Json
+
+
+def generate(
+    prompt: Annotated[
+        str, Argument(metavar="[PROMPT]", help="The text to go on from.", show_default=False)
+    ] = "",
+    model: Annotated[
+        str | None,
+        Option(
+            "--model", metavar="MODEL", help="A checkpoint folder, a job's id, `last`, a Hub id or hf:ID."
+        ),
+    ] = None,
+    tokens: Annotated[
+        int,
+        Option("--tokens", "--max-tokens", metavar="N", min=1, max=10**6, help="The most tokens to write."),
+    ] = 300,
+    temperature: Annotated[
+        float, Option(metavar="X", min=0, help="Higher is more varied; 0 takes the likeliest token.")
+    ] = 0.8,
+    top_p: Annotated[
+        float,
+        Option(metavar="X", min=0, max=1, help="Sample among the likeliest tokens that hold this share."),
+    ] = 0.95,
+    seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same text.")] = None,
+    chat: Annotated[
+        bool, Option("--chat", help="Put the prompt as a user's message, and write the reply.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Sample text from a model, such as one that you trained. Nothing is checked, and no tool is run."""
+    from ..app.checkpoints import checkpoint_named
+    from ..app.settings import load_settings
+    from ..core import CallContext, Sampling, SurefootError, UserMessage
+    from .activity import Activity
+    from .screen import print_json, stderr
+    from .text import defuse
+
+    if not math.isfinite(temperature + top_p):
+        raise SurefootError("--temperature and --top-p must be finite numbers.")
+    settings = load_settings(model=model, seed=seed)
+    name = checkpoint_named(settings, settings.model)
+    with Activity(stderr()) as activity:
+        activity.doing("Preparing the model")
+        from ..models.continuing import continue_text
+        from ..models.loading import load_local
+
+        loaded = load_local(
+            name, settings.device, settings.precision, settings.context_window, 0, activity.context
+        )
+        activity.context.raise_if_cancelled()
+    start = loaded.renderer.render([UserMessage(prompt)]) if chat else loaded.renderer.defuse(prompt)
+    pieces = continue_text(loaded, start, tokens, Sampling(temperature, top_p, settings.seed), CallContext())
+    if as_json:
+        print_json({"model": name, "prompt": prompt, "text": "".join(pieces)})
+        return
+    sys.stdout.write("" if chat else defuse(prompt))
+    for piece in pieces:
+        print(defuse(piece.replace("\r", "")), end="", flush=True)
+    print()

@@ -13,6 +13,9 @@ from .controls import control_pattern, defuse
 from .reply_text import END_THINK, THINK
 from .wire import wire_message, wire_tool
 
+TAUGHT_CALLING = "knows_when_to_call"
+"""In tokenizer_config.json: the template has no place for tools, but the model was finetuned on our listing."""
+
 _PLAIN_TEMPLATE = (
     "{% for m in messages %}{{ m.role }}:\n{{ m.content }}{{ eos_token }}\n{% endfor %}"
     "{% if add_generation_prompt %}assistant:\n{% endif %}"
@@ -45,6 +48,7 @@ class ChatRenderer:
         self._end_markers = tokenizer.convert_ids_to_tokens(list(end_tokens))
         native = detect_format(self._native, self._end_markers)
         self.has_native_tools = native is not None
+        self.knows_when_to_call = self.has_native_tools or tokenizer.init_kwargs.get(TAUGHT_CALLING) is True
         self.call_format: CallFormat = native or LIST_FORMAT
         self._has_system_role = self._accepts_system_role()
 

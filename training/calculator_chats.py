@@ -34,11 +34,6 @@ _WHOLE_NUMBER = re.compile(r"(?<![\d.])\d+")
 _LONGEST_RESULT = 20
 
 
-def is_held_out(number: int) -> bool:
-    """These are in no conversation, so that the `calculator` suite can ask about numbers never seen."""
-    return number >= 100 and number % 7 == 3
-
-
 def calculator_chats(count: int, context: int, seed: int) -> list[Chat]:
     random = Random(seed)
     return [_Writer(random).chat(max(1, round(context / TOKENS_IN_A_TURN))) for _ in range(count)]
@@ -82,7 +77,7 @@ class _Writer:
             result = calculate.call_tool(calculate.spec.name, {"expression": expression})
             numbers = _WHOLE_NUMBER.findall(f"{expression} {result.text}".replace(",", ""))
             is_plain = not result.failure and len(result.text) <= _LONGEST_RESULT and "e" not in result.text
-            if is_plain and not any(is_held_out(int(number)) for number in numbers):
+            if is_plain and not any(phrasings.is_held_out(int(number)) for number in numbers):
                 break
         self._messages.append(UserMessage(request))
         while self._chance(0.07):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -54,6 +55,17 @@ def chats_of(events: Iterable[object], tools: Sequence[ToolSpec]) -> Iterator[Ch
             shown = frozenset(i for i, message in enumerate(step.messages) if message.role == "assistant")
             reply = AssistantMessage(outcome.text, outcome.calls)
             yield Chat([*step.messages, reply], [specs[name] for name in step.tools], shown)
+
+
+def teaches_when_to_call(chats: Iterable[Chat]) -> bool:
+    """Whether, with tools on offer, they show a call, a reply without one, and a reply to a result."""
+    shown = {
+        (before.role, bool(reply.calls))
+        for chat in chats
+        for place, (before, reply) in enumerate(pairwise(chat.messages), 1)
+        if chat.tools and isinstance(reply, AssistantMessage) and place not in chat.unscored
+    }
+    return shown >= {("user", True), ("user", False), ("tool", False)}
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from ..core import CallContext
 from ..models import load_model
 from ..models.backends import TransformersBackend
+from ..models.chat import TAUGHT_CALLING
 from ..models.local import LocalModel
+from .chats import teaches_when_to_call
 from .material import Material
 from .sequences import Conversations, encode_chats
 from .subject import Subject
@@ -48,6 +50,8 @@ def lora_subject(material: Material, precision: Any, context: CallContext) -> Su
         for chats in (material.chats, material.held_out_chats)
     )
     model = base.backend.model
+    if teaches_when_to_call(material.chats):
+        base.renderer.tokenizer.init_kwargs[TAUGHT_CALLING] = True
     files = _described(model, base.renderer.tokenizer)
     adapters = LoraConfig(
         r=recipe.lora_rank,

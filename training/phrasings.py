@@ -94,3 +94,8 @@ SMALL_TALK = {
         | why is the {word} {word} | what is the {word} of {word} | tell me about {word}"""
     ),
 }
+
+
+def is_held_out(number: int) -> bool:
+    """These are in no conversation, so that the `calculator` suite can ask about numbers never seen."""
+    return number >= 100 and number % 7 == 3

@@ -109,11 +109,10 @@ class JobKinds:
         evaluating.check(settings, spec)
         # A job has a log of its own, so it starts fresh anyway, and `fresh` would undo a resume.
         spec = spec.model_copy(update={"suite": str(suite), "data": data, "model": model, "fresh": False})
-        inputs = (
-            _inputs([spec.suite, data, *map(str, settings.notes)], [model, settings.embedder])
-            if on_cluster
-            else ()
-        )
+        inputs = set()
+        if on_cluster:
+            notes = map(str, settings.notes if evaluating.uses_notes(spec) else ())
+            inputs = _inputs([spec.suite, data, *notes], [model, settings.embedder])
         return Plan(spec, _COMMAND, inputs=inputs, settings=_stored(settings))
 
     def _refuse_withheld(self, fields: Mapping[str, Any], kind: JobKind) -> None:

@@ -15,6 +15,8 @@ from .text import brief, line, short_path
 if TYPE_CHECKING:
     from ..training.curves import Runs
 
+PLOT_ROWS = 18
+
 _STYLES = {"succeeded": "green", "failed": "red", "lost": "red", "cancelled": "yellow"}
 _IMAGE_SUFFIXES = (".png", ".svg", ".pdf")
 _WIDEST_PLOT = 100
@@ -102,13 +104,20 @@ def save_curves(jobs: Sequence[Job], name: str) -> None:
     stderr().unbroken(line(f"Saved {short_path(file)}"))
 
 
-def _show_curves(screen: Screen, jobs: Sequence[Job]) -> None:
+def drawn_curves(screen: Screen, jobs: Sequence[Job], height: int = PLOT_ROWS) -> Text:
+    """Empty if there is no loss yet, or if the screen's encoding lacks the characters."""
     from ..training.curves import as_text
 
-    if runs := _runs(jobs):
-        drawn = as_text(runs, min(screen.width, _WIDEST_PLOT), colour=screen.is_terminal)
-        if drawn.encode(screen.encoding, "ignore").decode(screen.encoding) == drawn:
-            screen.unbroken(Text.from_ansi(drawn))
+    if not (runs := _runs(jobs)):
+        return Text()
+    drawn = as_text(runs, min(screen.width, _WIDEST_PLOT), height, colour=screen.is_terminal)
+    is_shown_whole = drawn.encode(screen.encoding, "ignore").decode(screen.encoding) == drawn
+    return Text.from_ansi(drawn if is_shown_whole else "", no_wrap=True)
+
+
+def _show_curves(screen: Screen, jobs: Sequence[Job]) -> None:
+    if curves := drawn_curves(screen, jobs):
+        screen.unbroken(curves)
 
 
 def _runs(jobs: Sequence[Job]) -> "Runs":

@@ -46,12 +46,13 @@ def show(
 ) -> None:
     """Show a job's state, metrics, loss curves and checkpoint."""
     from .job_views import save_curves, show_comparison
+    from .job_watching import watch
     from .screen import print_json, stdout
 
     queue = _queue()
     jobs = [queue.store.named(name) for name in names]
     if wait:
-        jobs = [_watch(queue, job) for job in jobs]
+        jobs = [watch(queue, job) for job in jobs]
     if plot:
         save_curves(jobs, plot)
     if len(jobs) == 1:
@@ -122,13 +123,20 @@ def submit(
 ) -> None:
     from ..app.jobs import open_own_jobs
     from ..app.state import writing_to
+    from ..core import SurefootError
     from ..jobs import Cluster
+    from .activity import Activity
     from .screen import stderr
     from .text import line
 
+    if ray_address is None and (ray_cpus, ray_gpus) != (1, 0):
+        raise SurefootError("--ray-cpus and --ray-gpus reserve room on a cluster, so give --ray-address too.")
     queue = open_own_jobs(settings)
     cluster = None if ray_address is None else Cluster(address=ray_address, cpus=ray_cpus, gpus=ray_gpus)
-    plan = queue.plan(kind, fields, cluster)
+    with Activity(stderr()) as activity:
+        activity.doing("Checking the spec and the data")
+        plan = queue.plan(kind, fields, cluster)
+        activity.context.raise_if_cancelled()
     for remark in plan.remarks:
         stderr().unbroken(line(remark, "dim"))
     with writing_to(settings.home):
@@ -140,6 +148,7 @@ def _see_through(queue: "JobQueue", job: "Job", detach: bool, as_json: bool) -> 
     """Ctrl-C stops the job, as it would a plain command. A closed terminal does not."""
     from ..core import Cancelled
     from .job_views import show_start
+    from .job_watching import watch
     from .screen import stderr
 
     if detach:
@@ -147,7 +156,7 @@ def _see_through(queue: "JobQueue", job: "Job", detach: bool, as_json: bool) -> 
         return
     show_start(stderr(), job)
     try:
-        job = _watch(queue, job)
+        job = watch(queue, job)
     except (Cancelled, KeyboardInterrupt):
         _print(_stop(queue, job), as_json, is_brief=True)
         raise Exit(_INTERRUPTED) from None
@@ -156,14 +165,6 @@ def _see_through(queue: "JobQueue", job: "Job", detach: bool, as_json: bool) -> 
         if as_json:
             stderr().error(job.error or f"Job {job.id} was cancelled.")
         raise Exit(1)
-
-
-def _watch(queue: "JobQueue", job: "Job") -> "Job":
-    from .activity import Activity
-    from .screen import stderr
-
-    with Activity(stderr()) as activity:
-        return queue.wait(job.id, context=activity.context)
 
 
 def _stop(queue: "JobQueue", job: "Job") -> "Job":

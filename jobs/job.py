@@ -17,10 +17,10 @@ OUTPUT_FOLDER = "output"
 
 
 class Caps(BaseModel, frozen=True):
-    """Limits on the jobs that a model or an MCP client starts. A job keeps them when it is resumed."""
+    """Limits on the jobs that a model or an MCP client starts."""
 
     seconds: float = Field(gt=0)
-    """For one run of one job, not counting its time in the queue."""
+    """For one job over all its runs, not counting its time in the queue."""
     disk_bytes: int = Field(gt=0)
     """For all capped jobs together, ended ones included."""
     queue_length: int = Field(ge=0)
@@ -48,6 +48,7 @@ class Job(BaseModel, frozen=True):
     created: datetime
     seconds: float = Field(default=0, description="How long it has run")
     estimated_seconds: float | None = None
+    max_seconds: float | None = Field(default=None, description="It is stopped once it has run this long")
     output: Path = Field(description="The folder that it writes to")
     pid: int | None = None
     caps: Caps | None = None

@@ -8,15 +8,13 @@ import sys
 import time
 import uuid
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ..core import CallContext, Progress, SurefootError, ToolError
 from ..core.storage import open_private, write_atomically
-from .job import ORDER_FILE, OUTPUT_FOLDER, Caps, Cluster, Job, duration, figure
+from .job import ORDER_FILE, OUTPUT_FOLDER, Caps, Cluster, Job, duration
 from .kinds import JobKind, Plan
 from .log import JobLog
 from .ray.submission import check_cluster, check_inputs, stop_submission
@@ -26,7 +24,6 @@ from .worker import Order
 MAX_UNFINISHED = 64  # Each has a supervisor process.
 
 _POLL_SECONDS = 0.1
-_SHOWN_METRICS = 3
 
 
 class JobQueue:
@@ -92,6 +89,7 @@ class JobQueue:
             spec=spec,
             created=datetime.now(UTC).replace(microsecond=0),
             estimated_seconds=plan.seconds,
+            max_seconds=self.caps.seconds if self.caps else None,
             output=folder / OUTPUT_FOLDER,
             caps=self.caps,
             cluster=cluster,
@@ -108,13 +106,23 @@ class JobQueue:
         return job
 
     def resume(self, id: str) -> Job:
-        """Queues an ended job again. Its command finds the earlier work in the job's folder."""
-        job = self.store.get(id)
+        """Queues an ended job again. Its command finds the earlier work in the job's folder.
+
+        A queue without caps is a person's, and lifts the job's time cap.
+        """
+        job, max_seconds = self.store.get(id), self.caps.seconds if self.caps else None
+        if self.caps and not job.caps:
+            raise ToolError(f"The user started job {id}, so only the user can resume it.", "denied")
+        if max_seconds and job.seconds >= max_seconds:
+            message = f"Job {id} has used up its time cap. The user can run `surefoot jobs resume {id}`."
+            raise ToolError(message, "limit")
         if not (self.store.folder_of(id) / ORDER_FILE).exists():
             raise SurefootError(f"Job {id} cannot be resumed, as its folder has been deleted.")
         if job.cluster:
             check_cluster(job.cluster)
-        job = job.model_copy(update={"state": "queued", "error": None, "progress": None})
+        job = job.model_copy(
+            update={"state": "queued", "error": None, "progress": None, "max_seconds": max_seconds}
+        )
         self._launch(job, is_resumed=True)
         return job
 
@@ -122,7 +130,7 @@ class JobQueue:
         """The job once it has ended, or as it is after `seconds`. Cancelling the wait leaves it running."""
         context, deadline = context or CallContext(), time.monotonic() + seconds
         while not (job := self.store.get(id)).has_ended and time.monotonic() < deadline:
-            context.on_progress(_progress_of(job))
+            context.on_progress(self._progress_of(job))
             context.cancel.wait(_POLL_SECONDS)
             context.raise_if_cancelled()
         return job
@@ -144,6 +152,11 @@ class JobQueue:
 
     def log(self, id: str) -> JobLog:
         return JobLog(self.store.folder_of(self.store.get(id).id))
+
+    def _progress_of(self, job: Job) -> Progress:
+        if job.state == "queued" and not job.cluster and (first := self.store.first_in_line()):
+            return Progress("Starting" if first.id == job.id else f"Waiting behind job {first.id}")
+        return job.progress or Progress("Starting")
 
     def _check_caps(self, plan: Plan, caps: Caps) -> None:
         if plan.seconds and plan.seconds > caps.seconds:
@@ -183,9 +196,3 @@ class JobQueue:
                 start_new_session=True,
                 check=True,
             )
-
-
-def _progress_of(job: Job) -> Progress:
-    progress = job.progress or Progress("Waiting in the queue" if job.state == "queued" else "Starting")
-    shown = islice(job.metrics.items(), _SHOWN_METRICS if progress.total else 0)
-    return replace(progress, task=progress.task + "".join(f", {name} {figure(x)}" for name, x in shown))

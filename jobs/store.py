@@ -67,6 +67,10 @@ class JobStore:
         jobs = self._select("state IN ('queued', 'running') ORDER BY turn")
         return [job for job in jobs if not job.has_ended]
 
+    def first_in_line(self) -> Job | None:
+        """The job whose turn it is on this machine."""
+        return next((job for job in self.unfinished() if not job.cluster), None)
+
     def is_stopping(self, id: str) -> bool:
         """Also true of a job that is no longer in the store."""
         return not self._query("SELECT 1 FROM jobs WHERE id = ? AND NOT stopping", id)

@@ -48,11 +48,12 @@ class Supervisor:
             os.truncate(self._folder / LOCK_FILE, 0)
         error = ending.error and shortened(" ".join(without_secrets(ending.error, self._environment).split()))
         self._note(f"{ending.state.capitalize()}. {error or ''}".strip())
+        self._reported |= {"progress": None} if ending.state == "succeeded" else {}
         self._save(state=ending.state, error=error, pid=None)
 
     def _wait_for_turn(self) -> bool:
         while not self._store.is_stopping(self._job.id):
-            first = next((job for job in self._store.unfinished() if not job.cluster), self._job)
+            first = self._store.first_in_line() or self._job
             if self._job.cluster or first.id == self._job.id:
                 return True
             # Only the first job's lock is polled, so a long queue costs next to nothing.
@@ -91,15 +92,14 @@ class Supervisor:
         self._save(state="running", pid=child.pid)
         while True:
             has_exited = child.wait(_SAVE_SECONDS) is not None
-            seconds = time.monotonic() - started
             with suppress(SurefootError):  # The disk may be full for a moment.
-                self._save(seconds=round(before + seconds, 1))
+                self._save(seconds=round(before + time.monotonic() - started, 1))
             if has_exited:
                 return None
             if self._store.is_stopping(self._job.id):
                 return Ending("cancelled", None, grace)
-            if caps and seconds > caps.seconds:
-                return Ending("failed", f"It reached its time cap of {duration(caps.seconds)}.", grace)
+            if (most := self._job.max_seconds) and self._job.seconds >= most:
+                return Ending("failed", f"It reached its time cap of {duration(most)}.", grace)
             if caps and others_bytes + folder_bytes(self._folder) - _RESERVED_BYTES > caps.disk_bytes:
                 return Ending("failed", f"It reached the disk cap of {caps.disk_bytes / 1e6:,.0f} MB.")
 

@@ -1,4 +1,4 @@
-"""`start_training`, `start_eval`, `job_status`, `job_logs`, `cancel_job` and `list_jobs`."""
+"""`start_training`, `start_eval`, `job_status`, `job_logs`, `cancel_job`, `resume_job` and `list_jobs`."""
 
 from inspect import Parameter, Signature
 from typing import Annotated, Any
@@ -31,7 +31,7 @@ class JobList(BaseModel, frozen=True):
 
 
 def job_tools(queue: JobQueue) -> Toolset:
-    """A `start_<kind>` for each of the queue's kinds, and four tools for jobs of any kind."""
+    """A `start_<kind>` for each of the queue's kinds, and five tools for jobs of any kind."""
     looks_only = tool(read_only=True, destructive=False, open_world=False, polls=True)
 
     @looks_only
@@ -56,8 +56,13 @@ def job_tools(queue: JobQueue) -> Toolset:
 
     @tool(open_world=False)
     def cancel_job(id: JobId, *, context: CallContext) -> Job:
-        """Stop a queued or running job. Its last checkpoint is kept, and the user can resume it."""
+        """Stop a queued or running job. Its last checkpoint is kept, and it can be resumed."""
         return queue.cancel(id, context)
+
+    @tool(destructive=False, open_world=False)
+    def resume_job(id: JobId) -> Job:
+        """Go on with a cancelled, lost or failed job from its last save. Returns the job at once."""
+        return queue.resume(id)
 
     @looks_only
     def list_jobs(limit: Annotated[int, Field(ge=1, le=100)] = 10) -> JobList:
@@ -65,7 +70,7 @@ def job_tools(queue: JobQueue) -> Toolset:
         return JobList(jobs=queue.store.newest_first(limit))
 
     starters = [_start_tool(queue, kind) for kind in queue.kinds.values()]
-    return Toolbox(*starters, job_status, job_logs, cancel_job, list_jobs)
+    return Toolbox(*starters, job_status, job_logs, cancel_job, resume_job, list_jobs)
 
 
 def _start_tool(queue: JobQueue, kind: JobKind) -> Toolset:

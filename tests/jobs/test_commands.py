@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from jobs.watching import TINY, processes_of, until, until_dead, until_waiting
 from models.loopback import Handler, serving
 from servers.launching import SUREFOOT, RawClient
 
+from surefoot.jobs import Caps, JobQueue
 from surefoot.models import load_model
 from surefoot.tools.jobs import job_tools
 from surefoot.training import TrainSpec, train
@@ -75,14 +77,20 @@ def test_m3_and_j3_a_job_outlives_its_server_and_keeps_its_last_good_checkpoint(
     assert load_model(job.checkpoint, device="cpu")
 
 
-def test_the_tools_wait_for_a_job_read_its_log_and_cancel_it(queue):
-    tools = job_tools(queue)
+def test_the_tools_wait_for_a_job_read_its_log_cancel_it_and_resume_it(queue):
+    caps = Caps(seconds=600, disk_bytes=10**9, queue_length=1)
+    tools = job_tools(JobQueue(queue.store.folder, queue.kinds.values(), caps))
     id = tools.call_tool("start_chore", {"steps": 3, "then": "wait"}).data["id"]
     until_waiting(queue, queue.store.get(id))
     assert "running. So far: step 3." in tools.call_tool("job_status", {"id": id, "wait_seconds": 0.1}).text
     assert tools.call_tool("job_logs", {"id": id, "lines": 2}).data["log"] == "step 3\nWaiting"
     assert tools.call_tool("cancel_job", {"id": id}).data["state"] == "cancelled"
-    for name in ("job_status", "job_logs", "cancel_job"):
+    (queue.store.get(id).output / "go").touch()
+    assert tools.call_tool("resume_job", {"id": id}).data["max_seconds"] == 600
+    assert tools.call_tool("job_status", {"id": id, "wait_seconds": 600}).data["state"] == "succeeded"
+    persons = queue.cancel(queue.start("chore", {"then": "wait"}).id)
+    assert tools.call_tool("resume_job", {"id": persons.id}).failure == "denied"
+    for name in ("job_status", "job_logs", "cancel_job", "resume_job"):
         assert tools.call_tool(name, {"id": "../\ud800"}).failure
     assert [spec.name for spec in tools.list_tools() if spec.polls] == ["job_status", "job_logs", "list_jobs"]
 
@@ -132,9 +140,10 @@ def test_a_detached_eval_gets_its_secrets_and_stores_none(surefoot, queue, home,
     [
         (["train", "--steps", "many"], "steps: Input should be a valid integer"),
         (["train", "--data", "absent.txt"], "absent.txt' does not exist"),
-        (["train", "--ray-address", "head:6379"], "its dashboard's URL"),
-        (["train", "--ray-address", "http://me:hunter2@ray.test"], "must hold no secret"),
-        (["train", "--ray-address", "http://ray.test"], "Ray is not installed"),
+        (["train", "--ray-address", "{own}"], "its dashboard's URL"),
+        (["train", "--ray-address", "http://me:hunter2@{own}"], "must hold no secret"),
+        (["train", "--ray-address", "http://{own}"], "Ray is not installed"),
+        (["train", "--ray-gpus", "1"], "give --ray-address too"),
         (["eval", "run", "bfcl", "--detach"], "--data"),
         (["jobs", "show", "last"], "There is no job 'last'"),
         (["jobs", "cancel", ""], "There is no job ''"),
@@ -142,7 +151,10 @@ def test_a_detached_eval_gets_its_secrets_and_stores_none(surefoot, queue, home,
 )
 def test_bad_input_gets_one_line_and_makes_no_job(surefoot, queue, monkeypatch, arguments, cause):
     monkeypatch.setitem(sys.modules, "ray", None)
-    code, out, err = surefoot(*arguments, "--json")
+    with socket.socket() as own:  # Should a check let the job through, it reaches nobody else.
+        own.bind(("127.0.0.1", 0))
+        address = "{}:{}".format(*own.getsockname())
+        code, out, err = surefoot(*(part.format(own=address) for part in arguments), "--json")
     assert (code, out, err.count("\n")) == (1, "", 1)
     assert cause in err
     assert surefoot("jobs", "list", "--json").json == {"jobs": []}

@@ -12,10 +12,10 @@ import psutil
 import pytest
 from app.fixtures import files_holding
 from jobs.chores import CHORE
-from jobs.watching import in_namespaces, processes_of, until_dead, until_waiting
+from jobs.watching import in_namespaces, processes_of, until, until_dead, until_waiting
 from servers.launching import eventually
 
-from surefoot.core import SurefootError, ToolError
+from surefoot.core import CallContext, Cancelled, SurefootError, ToolError
 from surefoot.jobs import Caps, JobQueue
 from surefoot.jobs.child import Child
 from surefoot.jobs.log import MAX_FILE_BYTES, JobLog
@@ -33,6 +33,11 @@ def test_jobs_take_turns_and_any_can_be_cancelled_and_resumed(queue):
     processes = processes_of(until_waiting(queue, first))
     assert len(processes) == 4
     assert [job.state for job in queue.store.unfinished()] == ["running", "queued", "queued"]
+    shown = []
+    watching = CallContext(lambda progress: (shown.append(progress.task), watching.cancel.set()))
+    with pytest.raises(Cancelled):
+        queue.wait(third.id, context=watching)
+    assert shown == [f"Waiting behind job {first.id}"]
     with pytest.raises(SurefootError, match="is running, so there is nothing to resume"):
         queue.resume(first.id)
 
@@ -80,13 +85,18 @@ def test_each_kind_of_failure_is_named_and_shows_no_figure(queue):
         assert "step" not in failed.as_text().partition("Checkpoint")[0]
 
 
-def test_the_time_cap_stops_a_job_again_when_a_person_resumes_it(queue):
-    with pytest.raises(ToolError, match="about 10 min, over the cap of 1 s"):
-        capped(queue, seconds=1).start("chore", {"estimate": 600})
-    job = capped(queue, seconds=0.1).start("chore", {"then": "wait"})
+def test_the_time_cap_stops_a_job_and_only_a_person_can_lift_it(queue):
+    brief = capped(queue, seconds=0.1)
+    with pytest.raises(ToolError, match="about 10 min, over the cap of 0 s"):
+        brief.start("chore", {"estimate": 600})
+    job = brief.start("chore", {"then": "wait"})
     assert "time cap" in queue.wait(job.id).error
+    with pytest.raises(ToolError, match="has used up its time cap"):
+        brief.resume(job.id)
+
     assert queue.resume(job.id).caps == job.caps
-    assert "time cap" in queue.wait(job.id).error
+    before = until_waiting(queue, job).seconds
+    assert until(queue, job, lambda job: job.seconds > before).state == "running"
 
 
 def test_the_disk_cap_holds_for_all_capped_jobs_together(queue):
@@ -168,7 +178,6 @@ def test_a_store_is_versioned_and_can_be_moved(queue, tmp_path):
 
 
 def test_a_command_that_will_not_stop_is_killed(tmp_path):
-
     (tmp_path / "output").mkdir()
     order = Order(kind="chore", spec={"then": "ignore signals"}, settings={}, command=[], inputs=[])
     (tmp_path / "job.json").write_text(order.model_dump_json())

@@ -47,6 +47,7 @@ def test_all_tools_are_listed_truthfully_with_no_model_library_imported(notes, t
         "job_status": True,
         "job_logs": True,
         "cancel_job": False,
+        "resume_job": False,
         "list_jobs": True,
         "ask": False,
     }

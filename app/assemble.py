@@ -24,7 +24,7 @@ from .state import writing_to
 __all__ = ["Assistant", "build_agent", "open_code_runner", "open_model", "open_notes"]
 
 _POLL_SECONDS = 0.1
-_HELPER_MODEL_BYTES = 1.5e9  # the embedder and the three checkers
+_HELPER_MODEL_BYTES = 1.0e9  # the embedder and the three checkers
 
 
 def open_code_runner(settings: Settings) -> CodeRunner:
@@ -125,6 +125,7 @@ class Assistant:
         context = context or CallContext()
         with self._turn(context):
             self._ready(context)
+            self._policy.warm_up(context)
 
     def tools(self, context: CallContext | None = None) -> Sequence[ToolSpec]:
         """Starts the external servers, but loads no model."""

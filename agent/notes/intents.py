@@ -1,19 +1,6 @@
-"""The kinds of request, and a classifier for them that is fitted to example messages when first needed."""
+"""The kinds of request, and the example messages that a classifier learns them from."""
 
-import hashlib
-import json
-from contextlib import suppress
 from enum import StrEnum
-from functools import cached_property
-from pathlib import Path
-from typing import Literal
-
-import numpy as np
-from pydantic import BaseModel, ValidationError
-
-from ...core.storage import write_atomically
-from ...retrieval import Embedder
-from ..figures import free_figures
 
 
 class Route(StrEnum):
@@ -75,65 +62,9 @@ _WHOLE_MESSAGES = {
         |see you tomorrow|who are you?|what can you do?|you're great|haha nice|that's not right|I'm tired|never mind""",
     Route.GENERAL: "just answer from what you know|use general knowledge|answer anyway, even if it's not in my notes",
 }
-_FIGURE_WEIGHT = 0.25  # of a feature that counts figures, beside an embedding of length 1
-_INVERSE_PENALTY = 20
 
 
-class _Weights(BaseModel):
-    format: Literal[1] = 1
-    fitted_to: str
-    """A digest of the examples, the embedder and the settings of the fit."""
-    routes: list[Route]
-    slopes: list[list[float]]
-    intercepts: list[float]
-
-
-class IntentClassifier:
-    """Logistic regression on the message's embedding and on how many figures it holds.
-
-    Fitting takes seconds, so the weights are kept in `file` for the next start.
-    """
-
-    def __init__(self, embedder: Embedder, file: Path) -> None:
-        self._embedder, self._file = embedder, file
-
-    def probabilities(self, message: str) -> dict[Route, float]:
-        weights = self._weights
-        scores = np.array(weights.slopes) @ self._features([message])[0] + weights.intercepts
-        odds = np.exp(scores - scores.max())
-        return dict(zip(weights.routes, (odds / odds.sum()).tolist(), strict=True))
-
-    @cached_property
-    def _weights(self) -> _Weights:
-        examples = _examples()
-        recipe = [examples, self._embedder.fingerprint, _FIGURE_WEIGHT, _INVERSE_PENALTY]
-        digest = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()
-        with suppress(OSError, ValidationError):
-            if (kept := _Weights.model_validate_json(self._file.read_bytes())).fitted_to == digest:
-                return kept
-        weights = self._fit(examples, digest)
-        with suppress(OSError):  # Then the next start fits them again.
-            write_atomically(self._file, weights.model_dump_json())
-        return weights
-
-    def _fit(self, examples: list[tuple[str, Route]], digest: str) -> _Weights:
-        from sklearn.linear_model import LogisticRegression
-
-        model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=300)
-        model.fit(self._features([text for text, _ in examples]), [route.value for _, route in examples])
-        return _Weights(
-            fitted_to=digest,
-            routes=[Route(name) for name in model.classes_],
-            slopes=model.coef_.tolist(),
-            intercepts=np.asarray(model.intercept_).tolist(),
-        )
-
-    def _features(self, messages: list[str]) -> np.ndarray:
-        counts = np.array([len(free_figures(message)) for message in messages])[:, None]
-        return np.hstack([self._embedder.embed_queries(messages), _FIGURE_WEIGHT * (counts >= [1, 2])])
-
-
-def _examples() -> list[tuple[str, Route]]:
+def route_examples() -> list[tuple[str, Route]]:
     on_topics = [
         (phrasing.strip().format(topic), route)
         for route, phrasings in _PHRASINGS.items()

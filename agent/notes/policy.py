@@ -6,6 +6,7 @@ from ...tools import Toolbox
 from ...tools.calculator import calculate
 from ...tools.code import CodeRunner
 from ...tools.notes import notes_tools
+from ..classifying import Classifier, Features
 from ..deciding import worked
 from ..fitting import Prompt
 from ..loop import ToolLoop, shown_text
@@ -15,7 +16,7 @@ from . import arithmetic, studying
 from .claims import load_checkers
 from .coding import write_and_run
 from .evidence import as_question, search
-from .intents import IntentClassifier, Route
+from .intents import Route, route_examples
 from .reading import answer_from
 from .routing import route, stand_alone
 
@@ -38,13 +39,18 @@ class NotesPolicy:
         self.tools: list[Toolset] = [notes_tools(index), calculate, *([code] if code else [])]
         self._own = {spec.name for spec in Toolbox(*self.tools).list_tools()}
         self._index, self._code = index, code
-        self._intents = IntentClassifier(index.embedder, index.store / "intents.json")
+        self._intents = Classifier(Features(index.embedder), index.store / "intents.json", route_examples())
         self._loop = ToolLoop(shortlist=Shortlist(index.embedder))
 
     def prepare(self, context: CallContext) -> None:
-        """Download and load now what the first answer would."""
+        """Download now what the first answer would, and load the embedder."""
         self._index.embedder.embed_queries([], context)
         load_checkers(context)
+
+    def warm_up(self, context: CallContext) -> None:
+        """Load what would else wait for its first use. A single question is quicker without this."""
+        load_checkers(context).load()
+        self._intents.probabilities("")
 
     def __call__(self, turn: Turn) -> Steps[Answer]:
         if turn.shape is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...core import Request, SystemMessage, ToolSpec, UserMessage
+from ..classifying import odds_of_both
 from ..deciding import tool_examples, will_use, worked
 from ..figures import unsupported_figures
 from ..fitting import Prompt, clip
@@ -36,8 +37,6 @@ _EXAMPLES = [
 _FIXED = [SystemMessage(_INSTRUCTIONS), *worked([(ask, route.value) for ask, route in _EXAMPLES])]
 _QUIZ_ATTEMPTS = ["1. the Bastille 2. no idea 3. because bread was dear", "I give up, tell me"]
 _ROUTED_CHARS = 800
-# Neither judge may veto a route outright.
-_FLOOR = 0.01
 
 
 def route(
@@ -63,11 +62,11 @@ def route(
         return extra[max(extra, key=scored.__getitem__)]
     if attachments and (scored[Route.CODE] >= 0.5 or any(name in turn.standalone for name in attachments)):
         return Route.CODE
-    odds = {own: (scored[own] + _FLOOR) * (p + _FLOOR) for own, p in prior.items()}
+    odds = odds_of_both(prior, scored)
     best = max(odds, key=odds.__getitem__)
     # In doubt, search: that route ends in the most checks, and two others end in none.
     needed = 0.75 if best in (Route.CHAT, Route.GENERAL) else 0.5
-    return best if odds[best] >= needed * sum(odds.values()) else Route.NOTES
+    return best if odds[best] >= needed else Route.NOTES
 
 
 def _exchange(question: str, answer: str, message: str) -> str:

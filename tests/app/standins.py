@@ -33,6 +33,8 @@ class Policy:
     def prepare(self, context):
         pass
 
+    warm_up = prepare
+
     def __call__(self, turn):
         script, _, rest = turn.question.partition(" ")
         if script == "say":

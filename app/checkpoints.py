@@ -1,7 +1,7 @@
 """Using a model that was trained here."""
 
+import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from ..agent import NotesPolicy, ToolLoop
@@ -15,6 +15,7 @@ from .state import absolute
 TEXT_SAMPLING = Sampling(temperature=0.8)
 """The likeliest tokens alone soon repeat themselves."""
 
+_JOB_NAME = re.compile("last|[0-9a-f]+")
 _CONTINUED_TOKENS = 200
 _CONTINUED_LABEL = "Not an answer, since this model has only learned to continue text:"
 
@@ -23,13 +24,12 @@ def checkpoint_named(settings: Settings, name: str) -> str:
     """A job's id, its start or `last` stands for the job's checkpoint. Any other name is left as it is."""
     from .jobs import open_jobs
 
-    job = None
-    if "/" not in name and not absolute(name).is_dir():
-        with suppress(SurefootError):
-            job = open_jobs(settings).store.named(name)
-    if job and not job.checkpoint:
+    if not _JOB_NAME.fullmatch(name) or absolute(name).is_dir():
+        return name
+    job = open_jobs(settings).store.named(name)
+    if not job.checkpoint:
         raise SurefootError(f"The {job.kind} job {job.id} has no checkpoint.")
-    return str(job.checkpoint) if job else name
+    return str(job.checkpoint)
 
 
 def suited_to(settings: Settings, policy: Policy) -> Policy:

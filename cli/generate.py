@@ -44,8 +44,8 @@ def generate(
     from .screen import print_json, stderr
     from .text import defuse
 
-    if not math.isfinite(temperature + top_p):
-        raise SurefootError("--temperature and --top-p must be finite numbers.")
+    if math.isinf(temperature):
+        raise SurefootError("--temperature must be a finite number.")
     settings = load_settings(model=model, seed=seed)
     name = checkpoint_named(settings, settings.model)
     with Activity(stderr()) as activity:

@@ -22,7 +22,6 @@ from .vocabulary import END, encode
 
 # A model of plain text knows no roles, and goes on from what was said.
 _TEXT_TEMPLATE = "{% for m in messages %}{{ m.content }}{{ '' if loop.last else '\\n' }}{% endfor %}"
-_SMALL_DEVIATION = 0.02
 
 
 class _Network(nn.Module):
@@ -65,13 +64,14 @@ def new_decoder(recipe: Recipe, vocab_size: int) -> Decoder:
 
 
 def _deviation(recipe: Recipe, name: str, inputs: int) -> float:
+    small = math.sqrt(0.4 / recipe.width)  # About GPT-2's 0.02 at its width, and more for a narrower model.
     if not name.startswith("blocks."):
-        return _SMALL_DEVIATION  # The embedding is also the head, which should begin undecided.
+        return small  # The embedding is also the head, which should begin undecided.
     if recipe.init != "small":
         return math.sqrt((2 if recipe.init == "he" else 1) / inputs)
     # Each block adds to the residual stream twice, and the sum should not grow with depth.
     adds_to_stream = name.endswith((".output.weight", ".down.weight"))
-    return _SMALL_DEVIATION / (math.sqrt(2 * recipe.layers) if adds_to_stream else 1)
+    return small / (math.sqrt(2 * recipe.layers) if adds_to_stream else 1)
 
 
 def _text(material: Material, tokenizer: Tokenizer) -> tuple[Examples, list[Example]]:

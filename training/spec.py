@@ -65,7 +65,9 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     learning_rate: float | None = Field(
         default=None, gt=0, description="Peak learning rate. The default suits the optimizer and the width."
     )
-    optimizer: OptimizerKind = Field(default="adamw", description="The optimizer; sgd has momentum.")
+    optimizer: OptimizerKind = Field(
+        default="adamw", description="The optimizer; sgd has momentum. A tool-model takes muon."
+    )
     momentum: float = Field(
         default=0.9, ge=0, lt=1, description="Momentum of sgd and muon, or beta1 of adamw."
     )
@@ -129,9 +131,12 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     @model_validator(mode="before")
     @classmethod
-    def _infer_task(cls, given: Any) -> Any:
-        is_finetuning = isinstance(given, dict) and (given.get("base_model") or given.get("from_runs"))
-        return {"task": "finetune"} | given if is_finetuning else given
+    def _infer(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if given.get("base_model") or given.get("from_runs"):
+            return {"task": "finetune"} | given
+        return {"optimizer": "muon"} | given if given.get("task") == "tool-model" else given
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

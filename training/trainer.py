@@ -96,6 +96,11 @@ class _Trainer:
         self._context.report("Validating")
         return self._finish()
 
+    @property
+    def _kept_step(self) -> int:
+        history = self._state.history
+        return history.best_step if self._recipe.early_stopping else history.step
+
     def _has_stalled(self) -> bool:
         history, patience = self._state.history, self._recipe.early_stopping
         best = history.best_step
@@ -103,9 +108,8 @@ class _Trainer:
 
     def _add_row(self) -> None:
         recipe, history = self._recipe, self._state.history
-        validates = (len(history.rows) + 1) % _ROWS_TO_A_VALIDATION[
-            recipe.task
-        ] == 0 or history.step == recipe.steps
+        is_due = (len(history.rows) + 1) % _ROWS_TO_A_VALIDATION[recipe.task] == 0
+        validates = is_due or history.step == recipe.steps
         row = Row(
             step=history.step,
             train_loss=fmean(history.recent_losses),
@@ -119,7 +123,7 @@ class _Trainer:
             if recipe.early_stopping and history.best_step == row.step:
                 self._state.keep_as_best()
             # The checkpoint goes first. Killed between the two, the run does these steps again.
-            if not recipe.early_stopping or history.best_step == row.step:
+            if self._kept_step == row.step and history.validations[row.step] <= _DIVERGED_LOSS:
                 self._save_checkpoint()
             self._save_state()
         self._on_row(row)
@@ -162,18 +166,15 @@ class _Trainer:
         recipe, history, held_out = self._recipe, self._state.history, self._subject.held_out
         self._state.set_weights(self._state.best)
         loss = self._finite(self._learner.measure(held_out), history.step)
-        if loss > _DIVERGED_LOSS:
-            raise SurefootError(
-                f"Training diverged: the validation loss is {loss:.3g}, far worse than guessing. "
-                f"Try a learning_rate below {recipe.learning_rate:g}."
-            )
+        if (worst := max(loss, history.validations[self._kept_step])) > _DIVERGED_LOSS:
+            raise self._diverged(f"the validation loss is {worst:.3g}, far worse than guessing")
         metrics: dict[str, int | float] = {"val_loss": loss, "perplexity": math.exp(loss)}
         if characters := sum(len(document.held_out) for document in self._material.documents):
             metrics["bits_per_char"] = loss * count_scored(held_out) / characters / math.log(2)
         metrics |= {
             "train_loss": history.rows[-1].train_loss,
             "steps": history.step,
-            "best_step": history.best_step if recipe.early_stopping else history.step,
+            "best_step": self._kept_step,
             "parameters": self._plan.parameters,
             "val_tokens": count_scored(held_out),
             "epochs": round(history.step * recipe.batch_size / len(self._subject.examples), 2),

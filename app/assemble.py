@@ -6,17 +6,20 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Self
 
-from ..agent import Agent, Aids, Conversation, Limits, NotesPolicy
+from ..agent import Agent, Aids, Conversation, Limits, NotesPolicy, Policy
 from ..agent.agent import checked_question, final_answer
+from ..agent.delegation import DELEGATE, Confirm, Judges, Report, hand_over
 from ..agent.turn import Approve
-from ..core import Answer, CallContext, Draft, Event, Finished, Model, Sampling, SurefootError, Toolset
+from ..core import Answer, CallContext, Event, Finished, Model, Sampling, SurefootError, Toolset, Waiting
 from ..core.tools import ToolCall, ToolSpec
 from ..models import load_model
 from ..retrieval import IndexReport, NotesIndex
-from ..tools import Toolbox
+from ..tools import Tool, Toolbox
 from ..tools.code import CodeRunner
 from .conversations import Conversations
-from .records import Recorder, Records
+from .delegating import Errand, build_sub_agent, unattended
+from .jobs import open_capped_jobs
+from .records import Records
 from .scope import check_notes, open_notes, refresh_notes
 from .settings import Settings
 from .state import writing_to
@@ -49,7 +52,7 @@ def open_model(settings: Settings, context: CallContext) -> Model:
 def build_agent(
     settings: Settings,
     model: Model,
-    policy: NotesPolicy,
+    policy: Policy,
     external: Sequence[Toolset] = (),
     ask_user: Approve | None = None,
 ) -> Agent:
@@ -73,6 +76,7 @@ class Assistant:
     Building one loads nothing. Threads may share it: they take turns, and can be cancelled while they wait.
 
     `approve` is asked about each external call that the settings do not allow; without it those are denied.
+    `confirm` is asked before long jobs are started. Without `may_delegate`, a question never starts a job.
     `on_indexed` gets the report of the refresh before each run. With `on_server_error`, an MCP server that
     cannot be reached is left out instead of raising.
     """
@@ -82,6 +86,8 @@ class Assistant:
         settings: Settings,
         *,
         approve: Approve | None = None,
+        confirm: Confirm = unattended,
+        may_delegate: bool = True,
         on_indexed: Callable[[IndexReport], None] = lambda report: None,
         on_server_error: Callable[[SurefootError], None] | None = None,
     ) -> None:
@@ -91,7 +97,10 @@ class Assistant:
         self.conversations = Conversations(settings.home)
         self._records = Records(settings)
         self._approve, self._on_indexed, self._on_server_error = approve, on_indexed, on_server_error
-        self._policy = NotesPolicy(self.index, self.code)
+        self._confirm, self._errand = confirm, None
+        self._delegate = Tool(self._begin_errand, name=DELEGATE, destructive=False, open_world=False)
+        self._offered = self._delegate if may_delegate else None
+        self._policy = NotesPolicy(self.index, self.code, self._offered)
         self._model: Model | None = None
         self._agent: Agent | None = None
         self._external: list[Toolset] | None = None
@@ -106,19 +115,22 @@ class Assistant:
     def stream(
         self, question: str, conversation_id: str | None = None, context: CallContext | None = None
     ) -> Generator[Event, None, None]:
-        """One turn's events. Read them to the end or close the generator, since other callers wait for it."""
-        question, context = checked_question(question), context or CallContext()
-        with self._turn(context):
-            # Loaded once the turn is ours, so that it holds the turn that we waited for.
-            conversation = self.conversations.load(conversation_id) if conversation_id else Conversation()
-            with self._records.recording(question, conversation.id) as recorder:
-                agent = self._ready(context)
-                self.code.output_folder = self.conversations.files_folder(conversation.id)
-                for event in agent.stream(question, conversation, context):
-                    if not isinstance(event, Finished):
-                        yield _recorded(event, recorder)
-                finished = _recorded(Finished(self._save(conversation, recorder.run_id)), recorder)
-        yield finished
+        """One turn's events. Read them to the end or close the generator, since other callers wait for it.
+
+        After a `Waiting` they wait no longer, and the rest may be read on another thread.
+        """
+        return self._stream(self._ready, question, conversation_id, context or CallContext(), self._confirm)
+
+    def delegate(self, task: str, context: CallContext | None = None) -> Report:
+        """Gives the task straight to the sub-agent, and returns once its jobs have ended."""
+        return Report.model_validate(final_answer(self.stream_delegated(task, context)))
+
+    def stream_delegated(
+        self, task: str, context: CallContext | None = None, confirm: Confirm | None = None
+    ) -> Generator[Event, None, None]:
+        return self._stream(
+            self._ready_to_delegate, task, None, context or CallContext(), confirm or self._confirm
+        )
 
     def prepare(self, context: CallContext | None = None) -> None:
         """Download, load and index now what the first question would."""
@@ -144,7 +156,7 @@ class Assistant:
         with self._turn(CallContext()), closing(self.index):
             self.index = self.index_of(roots)
             self.settings = self.settings.model_copy(update={"notes": tuple(self.index.roots)})
-            self._policy, self._agent = NotesPolicy(self.index, self.code), None
+            self._policy, self._agent = NotesPolicy(self.index, self.code, self._offered), None
 
     def close(self) -> None:
         """Ends the processes and connections that it started."""
@@ -157,6 +169,53 @@ class Assistant:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _stream(
+        self,
+        open_agent: Callable[[CallContext], Agent],
+        question: str,
+        conversation_id: str | None,
+        context: CallContext,
+        confirm: Confirm,
+    ) -> Generator[Event, None, None]:
+        question = checked_question(question)
+        with ExitStack() as cleanup:
+            with self._turn(context):
+                # Loaded once the turn is ours, so that it holds the turn that we waited for.
+                conversation = self.conversations.load(conversation_id) if conversation_id else Conversation()
+                with self._records.recording(question, conversation.id) as recorder:
+                    agent = open_agent(context)
+                    self._errand = errand = Errand(
+                        self.settings, conversation, lambda: self._sub_agent(agent, confirm)
+                    )
+                    cleanup.callback(errand.close)
+                    self.code.output_folder = self.conversations.files_folder(conversation.id)
+                    for event in agent.stream(question, conversation, context):
+                        if not isinstance(event, Finished):
+                            recorder.add(event)
+                            yield event
+                    answer = self._save(conversation, recorder.run_id, errand)
+                    recorder.add(Finished(answer))
+            if errand.is_waiting:
+                yield Waiting(answer)
+                answer = errand.finish(answer)
+        yield Finished(answer)
+
+    def _begin_errand(self, task: str, context: CallContext) -> Report:
+        """Hand training, comparisons and evals to a sub-agent that runs them as jobs."""
+        assert self._errand is not None
+        return self._errand.begin(task, context)
+
+    def _sub_agent(self, parent: Agent, confirm: Confirm) -> Agent:
+        judges = Judges(self.index.embedder, self.index.store)
+        return build_sub_agent(self.settings, parent, open_capped_jobs(self.settings), judges, confirm)
+
+    def _ready_to_delegate(self, context: CallContext) -> Agent:
+        """Jobs read the notes themselves, so nothing is indexed."""
+        check_notes(self.settings.notes)
+        self._model = self._model or open_model(self.settings, context)
+        self.index.embedder.embed_queries([], context)
+        return build_agent(self.settings, self._model, hand_over, [self._delegate])
 
     def _ready(self, context: CallContext) -> Agent:
         """All that is slow happens here, before the run's clock starts, and what fails quickest comes first."""
@@ -186,10 +245,12 @@ class Assistant:
             raise error
         self._on_server_error(error)
 
-    def _save(self, conversation: Conversation, run_id: str) -> Answer:
+    def _save(self, conversation: Conversation, run_id: str, errand: Errand) -> Answer:
         """The record got its id before the run began, so the answer takes that id."""
         exchange = conversation.exchanges[-1]
-        answer = exchange.answer.model_copy(update={"run_id": run_id})
+        answer = exchange.answer.model_copy(
+            update={"run_id": run_id, "tool_calls": [*exchange.answer.tool_calls, *errand.calls]}
+        )
         self.conversations.append(conversation.id, exchange.model_copy(update={"answer": answer}))
         return answer
 
@@ -202,9 +263,3 @@ class Assistant:
             yield
         finally:
             self._lock.release()
-
-
-def _recorded(event: Event, recorder: Recorder) -> Event:
-    if not isinstance(event, Draft):  # The `Prompted` that follows holds the same text.
-        recorder.add(event)
-    return event

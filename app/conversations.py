@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ..agent.conversation import Conversation, Exchange, new_id
-from ..core import SurefootError
+from ..core import Answer, AssistantMessage, SurefootError
 from ..core.storage import write_atomically
 from .state import changing, is_id, parse_stored, to_stored, writing_to
 
@@ -53,6 +53,18 @@ class Conversations:
             conversation = self._read(id)
             conversation.exchanges.append(exchange)
             write_atomically(self._make_folder(id) / _TURNS, to_stored(conversation))
+
+    def amend(self, id: str, answer: Answer) -> None:
+        """Gives a new answer to the turn that has its `run_id`, if that is still there."""
+        with changing(self._home):
+            conversation = self._read(id)
+            for place, exchange in enumerate(conversation.exchanges):
+                if exchange.answer.run_id == answer.run_id:
+                    messages = (*exchange.messages[:-1], AssistantMessage(answer.answer))
+                    conversation.exchanges[place] = exchange.model_copy(
+                        update={"answer": answer, "messages": messages}
+                    )
+                    write_atomically(self._folder(id) / _TURNS, to_stored(conversation))
 
     def files_folder(self, id: str) -> Path:
         with writing_to(self._home):

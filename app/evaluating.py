@@ -15,6 +15,7 @@ from ..evals.bfcl import BFCL
 from ..evals.calculator import Taught, calculator_suite
 from ..evals.custom import CUSTOM
 from ..evals.data import CSV_SUFFIXES
+from ..evals.delegation import delegation_suite
 from ..evals.metrics import EvalResult
 from ..evals.notes_qa import FOLLOW_UPS, NOTES_QA
 from ..evals.reliability import RELIABILITY
@@ -27,6 +28,7 @@ from ..retrieval import Embedder, NotesIndex
 from ..tools.code import CodeRunner
 from ..training.phrasings import EXPRESSIONS, OPENINGS, REQUESTS, is_held_out
 from .assemble import build_agent, open_model
+from .delegating import sub_agent_under_test
 from .scope import INDEX_FOLDER, check_notes, refresh_notes
 from .settings import Settings
 from .state import absolute, writing_to
@@ -34,7 +36,8 @@ from .state import absolute, writing_to
 CALCULATOR = calculator_suite(
     Taught({EXPRESSIONS[name]: wordings for name, wordings in REQUESTS.items()}, OPENINGS, is_held_out)
 )
-SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, RELIABILITY, BFCL, CALCULATOR, CUSTOM]
+DELEGATION = delegation_suite(sub_agent_under_test)
+SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, RELIABILITY, BFCL, CALCULATOR, DELEGATION, CUSTOM]
 
 # The data and the notes count by their content, and the rest cannot change an output.
 _NOT_PROVENANCE = {"home", "notes", "api_key", "base_url", "mcp_config", "allow_tools", "record_days"}
@@ -116,7 +119,9 @@ def _scratch(settings: Settings, suite: Suite, data: Path | None) -> Path:
 
 
 def _screen(settings: Settings, context: CallContext) -> Screen:
-    return lambda texts: None
+    from .contamination import screen_training_data  # It brings scipy, which listing suites does not need.
+
+    return lambda texts: None if settings.base_url else screen_training_data(settings.model, texts, context)
 
 
 def _suite_and_data(spec: EvalSpec) -> tuple[Suite, Path | None]:

@@ -11,7 +11,18 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from ..agent.conversation import new_id
-from ..core import CallFinished, CallStarted, Cancelled, Checked, Finished, Prompted, SurefootError
+from ..core import (
+    CallFinished,
+    CallStarted,
+    Cancelled,
+    Checked,
+    Draft,
+    Event,
+    Finished,
+    Prompted,
+    SurefootError,
+    Waiting,
+)
 from ..core.storage import open_private
 from .settings import Settings
 from .state import is_id, parse_stored, to_stored, writing_to
@@ -60,7 +71,9 @@ class Recorder:
         self._home, self._file, self._started = home, file, time.monotonic()
         self._write(header, "x")
 
-    def add(self, event: Recorded) -> None:
+    def add(self, event: Event | Broken) -> None:
+        if isinstance(event, Draft | Waiting):  # The `Prompted` or `Finished` that follows says it all.
+            return
         if self._file.exists():  # A run that was forgotten while it ran stays forgotten.
             self._write(Step(at=round(time.monotonic() - self._started, 3), event=event), "a")
 

@@ -13,7 +13,8 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from ..core import Answer, CallContext, SurefootError, Toolset
+from ..agent.delegation import Report
+from ..core import Answer, CallContext, Finished, SurefootError, Toolset, Waiting
 from ..retrieval import NotesIndex
 from ..tools import Toolbox, tool
 from ..tools.calculator import calculate
@@ -66,7 +67,9 @@ def open_parts(settings: Settings, parts: Sequence[str] = ()) -> Iterator[Offer]
     """The named parts, or all of them. Nothing is loaded or indexed until a call needs it."""
     parts = _checked_parts(settings, parts)
     with ExitStack() as cleanup:
-        assistant = cleanup.enter_context(Assistant(settings)) if {"assistant", "jobs"} & {*parts} else None
+        assistant = None
+        if {"assistant", "jobs"} & {*parts}:
+            assistant = cleanup.enter_context(Assistant(settings, may_delegate="jobs" in parts))
         notes = None
         toolsets: list[Toolset] = []
         if "notes" in parts:
@@ -77,7 +80,7 @@ def open_parts(settings: Settings, parts: Sequence[str] = ()) -> Iterator[Offer]
         if "code" in parts:
             toolsets.append(open_code_runner(settings))
         if assistant and "jobs" in parts:
-            toolsets += [job_tools(open_capped_jobs(settings))]
+            toolsets += [job_tools(open_capped_jobs(settings)), delegate_tool(assistant)]
         if assistant and "assistant" in parts:
             toolsets.append(ask_tool(assistant))
         yield Offer(Toolbox(*toolsets), notes)
@@ -102,6 +105,27 @@ def ask_tool(assistant: Assistant) -> Toolset:
         return assistant.ask(question, conversation_id, context)
 
     return ask
+
+
+def delegate_tool(assistant: Assistant) -> Toolset:
+    @tool(open_world=assistant.settings.base_url is not None)
+    def delegate(
+        task: Annotated[str, Field(description="The whole request, in plain words")],
+        confirmed: Annotated[bool, Field(description="The user has agreed to the time estimate")] = False,
+        wait: Annotated[bool, Field(description="If false, return as soon as the jobs have started")] = True,
+        *,
+        context: CallContext,
+    ) -> Report:
+        """Have a sub-agent train small models on the user's notes, compare settings, evaluate, or look after
+        those jobs. It returns a report whose figures come from the jobs' records. Long work is not started
+        until it is confirmed: the reason is then unconfirmed, and the answer gives a time estimate."""
+        ends = Finished if wait else Waiting | Finished
+        with closing(
+            assistant.stream_delegated(task, context, (lambda _: True) if confirmed else None)
+        ) as run:
+            return Report.model_validate(next(event.answer for event in run if isinstance(event, ends)))
+
+    return delegate
 
 
 def launch_config(settings: Settings, parts: Sequence[str], options: Mapping[str, Sequence[str]]) -> Launch:

@@ -89,7 +89,7 @@ class Activity:
         self._progress = progress
         if not self._screen.is_interactive and time.monotonic() - self._logged > _LOG_SECONDS:
             self._logged = time.monotonic()
-            self._screen.print(line(f"{progress.task} {_share(progress)}".strip()))
+            self._screen.print(line(f"{progress.task} {share(progress)}".strip()))
 
     def _render(self) -> RenderableType:
         if self.context.cancel.is_set():
@@ -107,12 +107,12 @@ class Activity:
         row = Table.grid(padding=(0, 1))
         cells: list[RenderableType] = [self._spinner, line(progress.task, "dim")]
         if progress.total:
-            cells += [ProgressBar(progress.total, progress.done, width=24), Text(_share(progress), "dim")]
+            cells += [ProgressBar(progress.total, progress.done, width=24), Text(share(progress), "dim")]
         row.add_row(*cells)
         return row
 
 
-def _share(progress: Progress) -> str:
+def share(progress: Progress) -> str:
     return f"{progress.done / progress.total:.0%}" if progress.total else ""
 
 

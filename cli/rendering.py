@@ -8,7 +8,9 @@ from typing import Any
 from rich.text import Text
 
 from ..core import Answer, Citation, Passage, ToolCall, ToolResult
+from ..jobs import Job
 from ..retrieval import IndexReport, Skipped
+from .job_views import drawn_curves
 from .screen import Screen
 from .text import brief, counted, defuse, line, place, plain, short_path
 
@@ -20,6 +22,12 @@ _QUOTE_MARGIN = "    │ "
 
 
 def show_answer(screen: Screen, answer: Answer) -> None:
+    if (
+        screen.is_terminal
+        and answer.files
+        and (runs := [job for job in _jobs(answer) if job.state == "succeeded"])
+    ):
+        screen.unbroken(drawn_curves(screen, [job for job in runs if job.kind == "training"]))
     screen.print(_prose(answer.answer) if answer.status == "answered" else plain(answer.answer, "yellow"))
     if answer.citations:
         screen.print()
@@ -29,6 +37,14 @@ def show_answer(screen: Screen, answer: Answer) -> None:
         show_passages(screen, answer.nearest, _LINE_CHARS)
     for file in answer.files:
         screen.unbroken(Text("Saved ", "bold"), line(short_path(file), "cyan"))
+
+
+def how_to_follow(answer: Answer) -> str:
+    return f"To follow the jobs: surefoot jobs show --wait {' '.join(job.id for job in _jobs(answer))}"
+
+
+def _jobs(answer: Answer) -> list[Job]:
+    return getattr(answer, "jobs", [])  # Importing the sub-agent's report would slow `search` and `logs`.
 
 
 def show_citations(screen: Screen, citations: Sequence[Citation], shown: str = "") -> None:
@@ -84,6 +100,8 @@ def _found(data: dict[str, Any] | None) -> str | None:
     match data:
         case {"passages": list(passages)}:
             return counted(len(passages), "passage")
+        case {"jobs": list(jobs), "status": _}:
+            return counted(len(jobs), "job")
     return None
 
 

@@ -1,5 +1,6 @@
 """The chat's loop: read a line, act on it, and carry on whatever became of it."""
 
+import asyncio
 import os
 import re
 import sys
@@ -8,6 +9,7 @@ from functools import partial
 from itertools import islice
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import run_in_terminal
 from prompt_toolkit.formatted_text import FormattedText
 from prompt_toolkit.history import InMemoryHistory
 
@@ -16,9 +18,10 @@ from ..app.folders import saved_folders
 from ..app.scope import check_notes
 from ..app.settings import Settings
 from ..core import Cancelled, SurefootError
+from .activity import share
 from .completion import SlashCompleter
 from .failures import describe
-from .rendering import show_answer
+from .rendering import how_to_follow, show_answer
 from .screen import stderr, stdout
 from .slash import COMMANDS, Chat
 from .text import counted, line, plain
@@ -27,6 +30,7 @@ from .turns import Turns
 _COMMAND = re.compile(r"(/[a-zA-Z]*)(?:\s+(.*))?", re.DOTALL)
 _OTHER_NAMES = {"/exit": "/quit", "/": "/help"}
 _HISTORY_LINES = 1000
+_REFRESH_SECONDS = 0.5
 
 
 def run_chat(settings: Settings, attach: list[str], resume: bool, conversation_id: str | None) -> bool:
@@ -54,6 +58,8 @@ def run_chat(settings: Settings, attach: list[str], resume: bool, conversation_i
             has_failed |= not _attempt(partial(_act, chat, text))
             if chat.is_over:
                 break
+            chat.show_reports()
+        _part_with_jobs(chat)
         if chat.started_id and turns.has_person:
             screen.print(f"To go on with this: surefoot chat --conversation {chat.started_id}", style="dim")
     return turns.has_person or not has_failed
@@ -85,6 +91,16 @@ def _warm_up(chat: Chat) -> None:
             chat.assistant.prepare(context)
     except (Cancelled, KeyboardInterrupt):
         chat.screen.print("Stopped. Loading will go on with your first question.", style="yellow")
+
+
+def _part_with_jobs(chat: Chat) -> None:
+    """Piped input that just ends gets its reports. Jobs outlive the chat either way."""
+    if not (chat.turns.has_person or chat.is_over):
+        _attempt(chat.background.wait)
+    left = chat.background.leave()
+    chat.show_reports()
+    for first_word in left:
+        chat.screen.unbroken(line(f"Your jobs go on. {how_to_follow(first_word)}", "dim"))
 
 
 def _act(chat: Chat, text: str) -> None:
@@ -123,6 +139,27 @@ def _piped_lines(chat: Chat) -> Iterator[str]:
             yield text
 
 
+def _job_progress(chat: Chat) -> FormattedText:
+    progress = chat.background.progress
+    return FormattedText([("ansibrightblack", f"{progress.task} {share(progress)}")] if progress else [])
+
+
+def _prompt(session: PromptSession[str], chat: Chat) -> str:
+    """A report that comes meanwhile is shown above the line, and what was typed stays."""
+
+    async def watch() -> None:
+        while chat.background.is_busy:
+            if chat.background.has_reports:
+                await run_in_terminal(lambda: (chat.show_reports(), chat.screen.print()))
+            session.app.invalidate()
+            await asyncio.sleep(_REFRESH_SECONDS)
+
+    def start_watching() -> None:
+        session.app.create_background_task(watch())
+
+    return session.prompt(pre_run=start_watching)
+
+
 def _typed_lines(chat: Chat) -> Iterator[str]:
     conversations = chat.assistant.conversations
     session = PromptSession[str](
@@ -130,11 +167,12 @@ def _typed_lines(chat: Chat) -> Iterator[str]:
         history=InMemoryHistory(list(islice(conversations.typed_lines(), _HISTORY_LINES))[::-1]),
         completer=SlashCompleter(),
         complete_while_typing=False,
+        rprompt=partial(_job_progress, chat),
     )
     while True:
         chat.screen.print()
         try:
-            text = session.prompt().encode(errors="replace").decode().strip()
+            text = _prompt(session, chat).encode(errors="replace").decode().strip()
         except KeyboardInterrupt:
             chat.screen.print("To leave, type /quit or press Ctrl-D.", style="dim")
             continue

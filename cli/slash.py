@@ -8,19 +8,25 @@ from typing import NamedTuple
 from ..agent import Conversation
 from ..agent.shortlist import summary
 from ..app.folders import SAMPLE_NOTES, drop_folder, save_folder, saved_folders
+from ..app.jobs import open_jobs
 from ..app.scope import check_notes, refresh_notes
 from ..core import Answer, SurefootError
+from .background import Background
+from .job_views import show_jobs
 from .rendering import show_answer, show_citations, show_passages, show_report
 from .screen import Screen
 from .text import line, short_path
 from .turns import Turns
 from .typed_paths import typed_paths
 
+_LISTED_JOBS = 10
+
 
 class Chat:
     def __init__(self, turns: Turns, screen: Screen, resumed: Conversation | None) -> None:
         self.turns, self.screen, self.assistant = turns, screen, turns.assistant
         self.is_over = False
+        self.background = Background()
         self.started_id = resumed.id if resumed else None
         self._last: Answer | None = resumed.exchanges[-1].answer if resumed and resumed.exchanges else None
 
@@ -33,9 +39,17 @@ class Chat:
         return self.started_id
 
     def ask(self, question: str) -> None:
-        self._last = self.turns.ask(question, self.conversation_id)
+        self._last = self.turns.ask(question, self.conversation_id, self.background)
         self.screen.print()
         show_answer(self.screen, self._last)
+
+    def show_reports(self) -> None:
+        for report in self.background.new_reports():
+            self.screen.print(line("\nReport on your jobs", "bold"))
+            show_answer(self.screen, report)
+
+    def jobs(self, _: str) -> None:
+        show_jobs(self.screen, open_jobs(self.assistant.settings).store.newest_first(_LISTED_JOBS))
 
     def help(self, _: str) -> None:
         self.screen.table([], [[f"{name} {each.takes}", each.does] for name, each in COMMANDS.items()])
@@ -147,6 +161,7 @@ COMMANDS = {
     "/attach": Command(Chat.attach, "[FILE]", "Let the assistant's code read a file."),
     "/sources": Command(Chat.sources, "", "Show the passages behind the last answer."),
     "/tools": Command(Chat.tools, "", "List the assistant's tools."),
+    "/jobs": Command(Chat.jobs, "", "List the latest training and eval jobs."),
     "/new": Command(Chat.new, "", "Start a new conversation."),
     "/help": Command(Chat.help, "", "Show this list."),
     "/quit": Command(Chat.quit, "", "Leave. The conversation is saved."),

@@ -3,18 +3,35 @@
 import json
 import sys
 import termios
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 
 from rich.text import Text
 
+from ..agent.delegation import Proposal, Report
 from ..app.assemble import Assistant
+from ..app.delegating import unattended
+from ..app.jobs import open_jobs
 from ..app.settings import Settings
-from ..core import Answer, CallContext, CallFinished, CallStarted, Checked, Draft, Event, Finished, Prompted
+from ..core import (
+    Answer,
+    CallContext,
+    CallFinished,
+    CallStarted,
+    Cancelled,
+    Checked,
+    Draft,
+    Event,
+    Finished,
+    Prompted,
+    Waiting,
+)
 from ..core.tools import ToolCall, ToolSpec
 from ..retrieval import IndexReport, Skipped
 from .activity import Activity
-from .rendering import show_call, show_result, show_skipped
+from .background import Background, Relay
+from .rendering import show_answer, show_call, show_result, show_skipped
 from .screen import Screen, stderr
 from .text import brief, line, plain
 
@@ -32,6 +49,7 @@ class Turns:
         self.assistant = Assistant(
             settings,
             approve=self._ask_person if self.has_person else self._deny,
+            confirm=self._confirm_with_person if self.has_person else self._confirm_alone,
             on_indexed=self.tell_skipped,
             on_server_error=None if needs_all_servers else stderr().error,
         )
@@ -41,17 +59,47 @@ class Turns:
         with Activity(self._screen) as self._activity:
             yield self._activity.context
 
-    def ask(self, question: str, conversation_id: str | None) -> Answer:
+    def ask(self, question: str, conversation_id: str | None, background: Background | None = None) -> Answer:
+        """With `background`, a turn that starts jobs returns at once, and its report comes there."""
+        return self._follow(partial(self.assistant.stream, question, conversation_id), background)
+
+    def delegate(self, task: str, is_confirmed: bool) -> Answer:
+        confirm = (lambda proposal: True) if is_confirmed else None
+        return self._follow(partial(self.assistant.stream_delegated, task, confirm=confirm), None)
+
+    def _follow(
+        self, stream: Callable[[CallContext], Generator[Event, None, None]], background: Background | None
+    ) -> Answer:
         answers = []
-        with (
-            self.working() as context,
-            closing(self.assistant.stream(question, conversation_id, context)) as run,
-        ):
+        with self.working() as context, ExitStack() as cleanup:
+            run = cleanup.enter_context(closing(stream((relay := Relay(context)).context)))
             for event in run:
-                if isinstance(event, Finished):
-                    answers.append(event.answer)
+                match event:
+                    case Waiting(answer) if background:
+                        cleanup.pop_all()
+                        background.add(run, relay, answer)
+                        return answer
+                    case Waiting(answer):
+                        show_answer(self._screen, answer)
+                        self._screen.print(
+                            "Ctrl-C stops the work, and closing the terminal does not.", style="dim"
+                        )
+                        cleanup.enter_context(self._cancelling_on_ctrl_c(answer))
+                    case Finished(answer):
+                        answers.append(answer)
                 self._show(event)
         return answers[-1]
+
+    @contextmanager
+    def _cancelling_on_ctrl_c(self, first_word: Answer) -> Iterator[None]:
+        try:
+            yield
+        except (Cancelled, KeyboardInterrupt):
+            queue = open_jobs(self.assistant.settings)
+            for job in reversed(Report.model_validate(first_word).jobs):  # so that none gets its turn
+                queue.cancel(job.id)
+            self._screen.print("Stopped. `surefoot jobs resume` goes on with a job.", style="yellow")
+            raise
 
     def tell_skipped(self, report: IndexReport) -> None:
         show_skipped(self._screen, [file for file in report.skipped if file not in self._told])
@@ -84,9 +132,23 @@ class Turns:
                 line(f"{spec.name} is an external tool. It would get these arguments:", "bold")
             )
             self._screen.indented(plain(_in_full(call)))
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed ahead was no answer to this.
-            self._screen.print(Text("Allow this call? [y/N] ", "bold"), end="")
-            return sys.stdin.readline().strip().lower() in ("y", "yes")
+            return self._says_yes("Allow this call?")
+
+    def _confirm_alone(self, proposal: Proposal) -> bool:
+        if not (may_start := unattended(proposal)):
+            self._screen.indented(line("Nobody is here to confirm it. To go ahead: surefoot delegate --yes"))
+        return may_start
+
+    def _confirm_with_person(self, proposal: Proposal) -> bool:
+        with self._activity.paused():
+            self._screen.print(line(proposal.estimate, "bold"))
+            self._screen.indented(plain("\n".join(proposal.jobs)))
+            return self._says_yes("Start it?")
+
+    def _says_yes(self, question: str) -> bool:
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed ahead was no answer to this.
+        self._screen.print(Text(f"{question} [y/N] ", "bold"), end="")
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _in_full(call: ToolCall) -> str:

@@ -8,6 +8,7 @@ from ...tools.code import CodeRunner
 from ...tools.notes import notes_tools
 from ..classifying import Classifier, Features
 from ..deciding import worked
+from ..delegation import Gate, hand_over
 from ..fitting import Prompt
 from ..loop import ToolLoop, shown_text
 from ..shortlist import Shortlist
@@ -33,13 +34,20 @@ _PLAINLY_NO_FOLLOW_UP = 0.85
 
 
 class NotesPolicy:
-    """Answers from notes with checked citations. It brings its own tools, and hands others to a `ToolLoop`."""
+    """Answers from notes with checked citations. It brings its own tools, and hands others to a `ToolLoop`.
 
-    def __init__(self, index: NotesIndex, code: CodeRunner | None = None) -> None:
-        self.tools: list[Toolset] = [notes_tools(index), calculate, *([code] if code else [])]
+    With a `delegate` tool, a wish for training or an eval goes to that.
+    """
+
+    def __init__(
+        self, index: NotesIndex, code: CodeRunner | None = None, delegate: Toolset | None = None
+    ) -> None:
+        self.tools: list[Toolset] = [notes_tools(index), calculate, *filter(None, [code, delegate])]
         self._own = {spec.name for spec in Toolbox(*self.tools).list_tools()}
         self._index, self._code = index, code
-        self._intents = Classifier(Features(index.embedder), index.store / "intents.json", route_examples())
+        features, examples = Features(index.embedder), route_examples()
+        self._intents = Classifier(features, index.store / "intents.json", examples)
+        self._gate = Gate(features, index.store, [message for message, _ in examples]) if delegate else None
         self._loop = ToolLoop(shortlist=Shortlist(index.embedder))
 
     def prepare(self, context: CallContext) -> None:
@@ -51,10 +59,14 @@ class NotesPolicy:
         """Load what would else wait for its first use. A single question is quicker without this."""
         load_checkers(context).load()
         self._intents.probabilities("")
+        if self._gate:
+            self._gate.classifier.probabilities("")
 
     def __call__(self, turn: Turn) -> Steps[Answer]:
         if turn.shape is not None:
             return (yield from self._loop(turn))
+        if self._gate and (yield from self._gate.is_for_jobs(turn)):
+            return (yield from hand_over(turn))
         chosen = yield from self._route(turn)
         match chosen:
             case ToolSpec():

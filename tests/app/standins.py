@@ -9,6 +9,7 @@ import zlib
 import numpy as np
 from scripted import Hang, ScriptedModel
 
+from surefoot.agent.delegation import hand_over
 from surefoot.agent.fitting import Prompt
 from surefoot.app import assemble
 from surefoot.core import Answer, Checked, Citation, Reply, Request, ToolCall, Usage, UserMessage
@@ -27,8 +28,8 @@ def guess(request):
 
 
 class Policy:
-    def __init__(self, index, code):
-        self.tools = [notes_tools(index), calculate, code]
+    def __init__(self, index, code, delegate):
+        self.tools = [notes_tools(index), calculate, code, *filter(None, [delegate])]
 
     def prepare(self, context):
         pass
@@ -41,6 +42,8 @@ class Policy:
             return Answer(status="answered", answer=rest)
         if script == "recall":
             return Answer(status="answered", answer=f"Earlier: {[each.question for each in turn.history]}")
+        if script == "train":
+            return (yield from hand_over(turn))
         if script == "call":
             name, _, arguments = rest.partition(" ")
             result = yield from turn.call(ToolCall(name=name, arguments=json.loads(arguments)))

@@ -49,6 +49,7 @@ def test_all_tools_are_listed_truthfully_with_no_model_library_imported(notes, t
         "cancel_job": False,
         "resume_job": False,
         "list_jobs": True,
+        "delegate": False,
         "ask": False,
     }
 

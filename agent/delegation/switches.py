@@ -1,0 +1,69 @@
+"""Whether a request wants a setting on, off, or both ways.
+
+A classifier reads the words around the setting's name. Asked the same, a small language model overlooks "no".
+"""
+
+import re
+from collections.abc import Sequence
+from enum import StrEnum, auto
+from itertools import pairwise
+
+from .fields import Field
+from .wording import Wording
+
+
+class Use(StrEnum):
+    ON = auto()
+    OFF = auto()
+    BOTH = auto()
+
+
+_IT = "zeta"
+_PHRASINGS = {
+    Use.ON: """with {}|use {}|{} on|turn {} on|enable {}|add some {}|keep {}|including {}|{} enabled|{} 5|{} of 5
+        |with {} set to 5|5 {}|{} 5 vs 5|{} at 5, 5 and 5|plus {}|does {} help|and {}|using {}|a bit of {}|apply {}
+        |one with {} 5 and one with {} 5|{} 5 against {} 5|{} 5 in both runs|{} 5 and no longer than that|still use {}""",
+    Use.OFF: """without {}|no {}|{} off|turn off {}|turn {} off|disable {}|with no {}|don't use {}|skip the {}|remove {}
+        |{} disabled|leave out {}|without any {}|with {} removed|drop the {}|do not apply {}|but no {}|nor {}|or {}
+        |train without {}|all of them without {}|run it without using {}""",
+    Use.BOTH: """with and without {}|with {} and without|{} on and off|{} vs no {}|one with {} and one with none
+        |{} on vs off|without {} and then with it|with {} 5 and without it|no {} against {} 5|with or without {}
+        |first with {}, then with it off|{} 5, 5 and none|ablate {}|{} 5 versus none|one without {}, one with
+        |do an ablation of {}|once with {} 5, once without|try {} at 5, and also without|both with {} and without""",
+}
+_SETTINGS = ["{}", "train a model {} for 5 steps", "5 steps on my notes, {}, please"]
+_WORDS_AROUND = 6
+_JOINT = re.compile(r"[,;]| (?:and|but|or|nor) ")
+
+
+def use_examples() -> list[tuple[str, Use]]:
+    return [
+        (setting.format(phrasing.strip().replace("{}", _IT)), use)
+        for use, phrasings in _PHRASINGS.items()
+        for phrasing in phrasings.split("|")
+        for setting in _SETTINGS
+    ]
+
+
+def phrase_about(field: Field, wording: Wording, switches: Sequence[Field]) -> str:
+    """The words around its name, up to the part that is about another of `switches`."""
+    names, text = wording.names(switches), wording.outline
+    own = [match for each, match in names if each is field]
+    if not own:
+        return _IT
+    start = max((m.end() for each, m in names if each is not field and m.end() <= own[0].start()), default=0)
+    end = min(
+        (m.start() for each, m in names if each is not field and m.start() >= own[-1].end()), default=None
+    )
+    before, after = text[start : own[0].start()], text[own[-1].end() : end]
+    if start and (joint := _JOINT.search(before)):
+        before = before[joint.start() :]
+    if end and (joints := list(_JOINT.finditer(after))):
+        after = after[: joints[-1].start()]
+    between = [text[first.end() : second.start()] for first, second in pairwise(own)]
+    parts = [
+        " ".join(before.split()[-_WORDS_AROUND:]),
+        *between,
+        " ".join(after.split()[: _WORDS_AROUND + 2]),
+    ]
+    return " ".join(re.sub("#+", "5", f" {_IT} ".join(parts)).split())

@@ -1,0 +1,57 @@
+"""Corpus text that remembers where it came from."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from operator import itemgetter
+
+from ...core import Passage, Place
+
+# Control codes that count as white space stand for the breaks that are not lines of a file.
+ESCAPED_NEWLINE = "\v"
+FIELD_BREAK = "\x1f"
+FILE_BREAK = "\x1c"
+_SHOWN = str.maketrans({ESCAPED_NEWLINE: "\n", FIELD_BREAK: " ", FILE_BREAK: ""})
+
+# Small enough that the arrays made from a block stay in the processor's cache.
+BLOCK_CHARS = 250_000
+
+
+@dataclass(frozen=True)
+class Stretch:
+    text: str
+    marks: list[tuple[int, Place]]
+    """The offset and place at which each piece of the text begins. The first is at 0."""
+
+    def cut(self, start: int, end: int) -> "Stretch":
+        first, last = self._mark_at(start), self._mark_at(max(start, end - 1))
+        offset, place = self.marks[first]
+        line = place.start_line + self.text.count("\n", offset, start)
+        later = [(offset - start, place) for offset, place in self.marks[first + 1 : last + 1]]
+        return Stretch(self.text[start:end], [(0, place.model_copy(update={"start_line": line})), *later])
+
+    def passage(self) -> Passage:
+        offset, last = self.marks[-1]
+        end_line = last.start_line + self.text.count("\n", offset)
+        shown = self.text.translate(_SHOWN)
+        return Passage(**self.marks[0][1].model_dump() | {"end_line": end_line, "text": shown})
+
+    def _mark_at(self, offset: int) -> int:
+        return bisect_right(self.marks, offset, key=itemgetter(0)) - 1
+
+
+def blocks(pieces: Iterable[tuple[str, Place]], overlap: int) -> Iterator[Stretch]:
+    """The pieces in blocks of even size. Any `overlap` characters in a row lie whole in some block."""
+    texts: list[str] = []
+    marks: list[tuple[int, Place]] = []
+    size = repeated = 0
+    for text, place in pieces:
+        texts.append(text)
+        marks.append((size, place))
+        size += len(text)
+        if size >= max(BLOCK_CHARS, 4 * overlap):
+            yield (block := Stretch("".join(texts), marks))
+            tail = block.cut(size - overlap, size)
+            texts, marks, size, repeated = [tail.text], tail.marks, overlap, overlap
+    if size > repeated:
+        yield Stretch("".join(texts), marks)

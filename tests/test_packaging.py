@@ -13,7 +13,8 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
-DEPENDENCIES = [Requirement(line) for line in PYPROJECT["project"]["dependencies"]]
+EXTRAS = PYPROJECT["project"]["optional-dependencies"]
+DEPENDENCIES = [Requirement(line) for line in [*PYPROJECT["project"]["dependencies"], *EXTRAS["ray"]]]
 FOLDERS = [marker.parent for marker in ROOT.glob("*/__init__.py")]
 FILES = [
     file
@@ -53,6 +54,6 @@ def test_the_dependencies_are_what_the_source_imports():
 def test_every_dependency_is_pinned_within_its_range():
     text = (ROOT / "constraints.txt").read_text(encoding="utf-8")
     pins = dict(re.findall(r"^([\w-]+)==([\w.]+)(?:;|$)", text, re.MULTILINE))  # no local tags such as +cpu
-    tools = map(Requirement, PYPROJECT["project"]["optional-dependencies"]["dev"])
+    tools = map(Requirement, EXTRAS["dev"])
     for requirement in [*DEPENDENCIES, *tools]:
         assert pins[canonicalize_name(requirement.name)] in requirement.specifier

@@ -52,7 +52,9 @@ class Confinement:
                 return absolute_if_folder(name)
         for id in filter(is_id, Path(given).parts):
             job = self._store.find(id)
-            if job and job.caps and job.checkpoint and given in (id, job.checkpoint):
+            if job and job.caps and given in (id, job.checkpoint):
+                if not job.checkpoint:
+                    raise ToolError(f"Job {id} has no checkpoint. {job.as_text()}", "failed")
                 return job.checkpoint
         raise ToolError(
             f"Jobs may not use the model {given[:200]!r}. They may use {', '.join(self._models)}, or the "

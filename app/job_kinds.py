@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, create_model
 
 from .. import training
 from ..core import SurefootError, ToolError
+from ..core.hub import fetch_model
 from ..evals.spec import EvalSpec
 from ..jobs import JobKind, Plan
 from ..jobs.store import JobStore
@@ -107,6 +108,8 @@ class JobKinds:
         suite = spec.suite if _is_built_in(spec.suite) else absolute(spec.suite)
         data = spec.data and str(absolute(spec.data))
         evaluating.check(settings, spec)
+        if not settings.base_url:
+            _check_if_folder(model)
         # A job has a log of its own, so it starts fresh anyway, and `fresh` would undo a resume.
         spec = spec.model_copy(update={"suite": str(suite), "data": data, "model": model, "fresh": False})
         inputs = set()
@@ -134,6 +137,12 @@ def _stored(settings: Settings) -> dict[str, Any]:
         "embedder": absolute_if_folder(settings.embedder),
         "job_models": [absolute_if_folder(name) for name in settings.job_models],
     }
+
+
+def _check_if_folder(model: str) -> None:
+    """A Hub id is left to the job, which may have to download it."""
+    if (source := model.removeprefix("hf:")).startswith((".", "/", "~")):
+        fetch_model(source)
 
 
 def _is_built_in(suite: str) -> bool:

@@ -51,7 +51,8 @@ def show_state(screen: Screen, job: Job) -> None:
         detail = f", and should take about {duration(job.estimated_seconds)}" if job.estimated_seconds else ""
     else:
         detail = f" {'after' if job.has_ended else 'for'} {duration(job.seconds)}"
-        detail += f", at {share}" if job.state != "succeeded" and (share := _share(job)) else ""
+    if progress := _progress(job):
+        detail += f" ({progress})"
     screen.unbroken(line(f"{job.kind.capitalize()} job {job.id}: "), state, line(f"{detail}."))
     if job.error:
         screen.error(job.error)
@@ -64,9 +65,7 @@ def show_job(screen: Screen, job: Job) -> None:
     rows = [[name, figure(value) + _interval(intervals.get(name))] for name, value in job.metrics.items()]
     screen.table([], rows)
     places = {"Checkpoint": job.checkpoint, "Plot": job.result.get("plot"), "Log": job.result.get("log")}
-    screen.print(
-        line(", ".join(f"{n} {_word(v)}" for n, v in job.spec.items() if v not in (None, [])), "dim")
-    )
+    screen.print(line(", ".join(f"{name} {_word(value)}" for name, value in _chosen(job).items()), "dim"))
     for title, path in places.items():
         if path:
             screen.unbroken(line(f"{title}: {short_path(path)}"))
@@ -88,6 +87,8 @@ def show_next_step(screen: Screen, job: Job) -> None:
         advice = f"For its log: surefoot jobs logs {job.id}"
     elif job.state != "succeeded":
         advice = f"To go on: surefoot jobs resume {job.id} --wait"
+    elif job.spec.get("task") == "pretrain":
+        advice = f"To sample from it: surefoot generate --model {job.id}"
     else:
         return
     screen.unbroken(line(advice, "dim"))
@@ -132,19 +133,29 @@ def _runs(jobs: Sequence[Job]) -> "Runs":
     return runs
 
 
+def _chosen(job: Job) -> dict[str, Any]:
+    """A training spec's defaults include fields that do not apply to its task."""
+    from ..training import TrainSpec
+
+    defaults = TrainSpec().model_dump(mode="json") if job.kind == "training" else {}
+    return {name: value for name, value in job.spec.items() if value not in (None, defaults.get(name))}
+
+
 def _differences(jobs: Sequence[Job]) -> list[str]:
     return [name for name, value in jobs[0].spec.items() if any(job.spec.get(name) != value for job in jobs)]
 
 
 def _gist(job: Job) -> str:
     if job.state != "succeeded":
-        return brief(job.error, 60) if job.error else _share(job)
+        return brief(job.error, 60) if job.error else _progress(job)
     return next((f"{name} {figure(value)}" for name, value in job.metrics.items()), "")
 
 
-def _share(job: Job) -> str:
-    progress = job.progress
-    return f"{progress.done:,.0f} of {progress.total:,.0f}" if progress and progress.total else ""
+def _progress(job: Job) -> str:
+    if not (progress := job.progress):
+        return ""
+    count = f" {progress.done:,.0f} of {progress.total:,.0f}" if progress.total else ""
+    return brief(progress.task, 60) + count
 
 
 def _interval(estimate: dict[str, Any] | None) -> str:

@@ -14,7 +14,11 @@ Notes = Annotated[
 ]
 ModelName = Annotated[
     str | None,
-    Option("--model", metavar="MODEL", help="A Hub id, a checkpoint folder, hf:ID, or a name at --base-url."),
+    Option(
+        "--model",
+        metavar="MODEL",
+        help="A Hub id, a checkpoint folder, a training job's id, hf:ID, or a name at --base-url.",
+    ),
 ]
 BaseUrl = Annotated[
     str | None,

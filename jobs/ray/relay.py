@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import logging
 import shlex
 import sys
 import tempfile
@@ -157,6 +158,7 @@ class Relay:
 def main(folder: Path) -> None:
     cluster = JobStore(folder.parent).get(folder.name).cluster
     assert cluster
+    logging.disable(logging.WARNING)  # Ray's client would advise leaving the parcel out, for its size.
     with (
         working(before_dying=lambda: stop_submission(cluster, folder)) as worker,
         tempfile.TemporaryFile(dir=folder) as packed,

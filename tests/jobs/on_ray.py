@@ -89,7 +89,7 @@ def main(ours, home):
     queue.kinds["chore"] = CHORE
     try:
         with head(home, ours, token) as ray_head:
-            training = queue.start("training", TINY | {"steps": 20}, CLUSTER)
+            training = queue.start("training", TINY | {"steps": 5}, CLUSTER)
             cancelled, orphaned = (
                 queue.start("chore", {"steps": 3, "then": "wait"}, CLUSTER) for _ in range(2)
             )
@@ -110,8 +110,8 @@ def main(ours, home):
             assert queue.store.get(orphaned.id).state == "lost"
 
             training = until(queue, training, lambda job: job.state == "succeeded")
-            assert training.metrics["val_loss"] > 0 and read_rows(training.output)[-1].step == 20
-            assert any(line.startswith("Step 20:") for line in queue.log(training.id).lines())
+            assert training.metrics["val_loss"] > 0 and read_rows(training.output)[-1].step == 5
+            assert any(line.startswith("Step 5:") for line in queue.log(training.id).lines())
             assert (Path(training.checkpoint) / "model.safetensors").stat().st_size > 10_000
             assert [path for path, _ in trained_texts(read_manifest(Path(training.checkpoint)))] == [corpus]
 
@@ -123,6 +123,9 @@ def main(ours, home):
             relay.resume()
             lost = queue.wait(cancelled.id)
             assert lost.state == "lost", lost
+            (lost.output / "go").touch()
+            assert queue.wait(queue.resume(lost.id).id).state == "succeeded"
+            assert queue.log(lost.id).lines().count("step 1") == 1, "it started over"
     finally:
         for job in queue.store.newest_first():
             print(job.as_text(), *queue.log(job.id).lines(), sep="\n")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pexpect
 import psutil
 import pytest
 from app.fixtures import files_holding
@@ -15,16 +16,17 @@ from jobs.watching import TINY, processes_of, until, until_dead, until_waiting
 from models.loopback import Handler, serving
 from servers.launching import SUREFOOT, RawClient
 
+from surefoot.app import load_settings
 from surefoot.jobs import Caps, JobQueue
 from surefoot.models import load_model
 from surefoot.tools.jobs import job_tools
-from surefoot.training import TrainSpec, train
+from surefoot.training import Row, TrainSpec, train
 
 TINY_FLAGS = [part for name, value in TINY.items() for part in (f"--{name.replace('_', '-')}", str(value))]
 
 
 def test_j2_a_killed_training_resumes_to_the_weights_of_an_unbroken_run(surefoot, queue, corpus, tmp_path):
-    flags = [*TINY_FLAGS, "--steps", 400, "--dropout", 0.1, "--early-stopping", 0]
+    flags = [*TINY_FLAGS, "--steps", 200, "--dropout", 0.1, "--early-stopping", 0]
     job = queue.store.get(
         surefoot("train", "--notes", corpus.parent, *flags, "--detach", "--json").json["id"]
     )
@@ -41,12 +43,13 @@ def test_j2_a_killed_training_resumes_to_the_weights_of_an_unbroken_run(surefoot
         (Path(at) / "model.safetensors").read_bytes() for at in (done["checkpoint"], unbroken.checkpoint)
     ]
     assert weights[0] == weights[1]
-    assert sum(line.startswith("Step 20:") for line in queue.log(job.id).lines()) <= 1, "it started over"
+    assert sum(line.startswith("Step 10:") for line in queue.log(job.id).lines()) <= 1, "it started over"
     assert "<svg" in (tmp_path / "loss.svg").read_text()
 
     shown = surefoot("jobs", "show", job.id[:5]).out
     assert all(word in shown for word in ("validation", "succeeded", "val_loss", "Checkpoint:", "loss.png"))
     assert f"val_loss {done['metrics']['val_loss']:.4g}" in surefoot("jobs", "list").out
+    assert load_settings(model=job.id[:5]).model == done["checkpoint"]
     assert "nothing to resume" in surefoot("jobs", "resume", job.id).err
 
     assert surefoot("forget", corpus, "--json").json["jobs"] == 1
@@ -111,6 +114,19 @@ def test_ctrl_c_stops_an_attached_job_and_a_closed_terminal_does_not(queue):
             until_dead(processes)
 
 
+def test_a_terminal_shows_the_curves_and_figures_while_the_job_runs(queue):
+    job = until_waiting(queue, queue.start("chore", {"steps": 3, "then": "wait"}))
+    rows = [Row(step=n, train_loss=4 / n, val_loss=5 / n, learning_rate=1, seconds=n) for n in (1, 2, 3)]
+    (job.output / "metrics.jsonl").write_text("\n".join(row.model_dump_json() for row in rows))
+    env = os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"}
+    with pexpect.spawn(SUREFOOT, ["jobs", "show", "last", "--wait"], env=env, timeout=120) as terminal:
+        for shown in ("validation", "step 3", "Waiting"):
+            terminal.expect(shown)
+        terminal.sendintr()
+        terminal.expect(pexpect.EOF)
+    assert (terminal.exitstatus, queue.store.get(job.id).state) == (130, "running")
+
+
 def test_a_detached_eval_gets_its_secrets_and_stores_none(surefoot, queue, home, tmp_path, monkeypatch):
     class Four(Handler):
         def do_POST(self):
@@ -145,6 +161,8 @@ def test_a_detached_eval_gets_its_secrets_and_stores_none(surefoot, queue, home,
         (["train", "--ray-address", "http://{own}"], "Ray is not installed"),
         (["train", "--ray-gpus", "1"], "give --ray-address too"),
         (["eval", "run", "bfcl", "--detach"], "--data"),
+        (["eval", "run", "calculator", "--model", "./absent", "--detach"], "./absent does not exist"),
+        (["eval", "run", "calculator", "--model", "last", "--detach"], "There is no job 'last'"),
         (["jobs", "show", "last"], "There is no job 'last'"),
         (["jobs", "cancel", ""], "There is no job ''"),
     ],

@@ -1,10 +1,12 @@
 """What a model or an MCP client may start. Only one of these specs ever becomes a job."""
 
 import json
+import pickle
 
 import pytest
 from jobs.watching import TINY, until_waiting, write_corpus
 
+from surefoot.app.confining import Confinement
 from surefoot.app.jobs import open_capped_jobs, open_own_jobs, throwaway_jobs
 from surefoot.app.settings import load_settings
 from surefoot.core import ToolError
@@ -122,12 +124,28 @@ def test_every_free_text_that_a_model_can_put_in_a_spec_is_accounted_for(capped)
 def test_only_the_checkpoints_of_capped_jobs_may_be_evaluated(capped, queue):
     chores = JobQueue(queue.store.folder, queue.kinds.values(), capped.caps)
     persons, models = (each.wait(each.start("chore", {}).id) for each in (queue, chores))
+    allowed = Confinement(load_settings(), capped.store)
+    assert allowed.model(models.id) == allowed.model(models.checkpoint) == models.checkpoint
     fields = {"suite": "custom", "data": "set/questions.jsonl"}
-    for name in (models.id, models.checkpoint):
-        assert capped.plan("eval", fields | {"model": name}).spec.model == models.checkpoint
+    with pytest.raises(ToolError, match="has no checkpoint"):
+        capped.plan("eval", fields | {"model": chores.start("chore", {"steps": 0}).id})
     for name in (persons.id, persons.checkpoint, f"{models.checkpoint}/../../../{persons.id}/output/count"):
         with pytest.raises(ToolError, match="may not use the model"):
             capped.plan("eval", fields | {"model": name})
+
+
+def test_a_configured_model_with_only_pickled_weights_is_refused(notes, tmp_path):
+    (model := tmp_path / "model").mkdir()
+    (model / "config.json").write_text("{}")
+    (model / "pytorch_model.bin").write_bytes(pickle.dumps({}))
+    chats = [[{"role": role, "content": f"{n}"} for role in ("user", "assistant")] for n in range(5)]
+    (notes / "chats.jsonl").write_text("\n".join(json.dumps({"messages": chat}) for chat in chats))
+    capped = open_capped_jobs(load_settings(notes=[notes], job_models=[str(model)]))
+    for result in (
+        refusal(capped, "start_training", base_model=str(model), data=["chats.jsonl"]),
+        refusal(capped, "start_eval", suite="custom", data="set/questions.jsonl", model=str(model)),
+    ):
+        assert "it has no model.safetensors" in result.text
 
 
 def test_m4_a_file_that_becomes_a_link_in_the_queue_is_not_read(capped, queue, notes, corpus):

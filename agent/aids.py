@@ -15,7 +15,7 @@ class Aids:
     shortlist: bool = True
     """Of many tools, only those relevant to the turn are offered."""
     rewrite: bool = True
-    """A follow-up is rewritten to stand alone before the search."""
+    """A follow-up is rewritten to stand alone before a search, and stands beside the last result in the loop."""
     figures: bool = True
     """Figures and names must come from the evidence, the question or a tool."""
     relevance: bool = True
@@ -25,9 +25,11 @@ class Aids:
     retry: bool = True
     """After a failed check or a tool's passing fault, try again."""
     arguments: bool = True
-    """A call's figures must come from the request, and none of those may be left out."""
-    vote: bool = True
-    """A call that is safe to repeat is sampled until one result leads."""
+    """A call with a miscopied figure is written again before it runs."""
+    programs: bool = True
+    """Code is written in a fence, and in other styles until two programs print the same."""
+    vote: bool = False
+    """Every step is sampled until one answer leads by two. That at least doubles its time."""
 
     @staticmethod
     def named(policy: str) -> "Aids":

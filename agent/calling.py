@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..core import Reply, Request, ToolSpec
 from .deciding import choose_tool
 from .fitting import Prompt
+from .programs import code_parameter, write_program
 from .turn import Steps, Turn
 
 CALL_TOKENS = 800
@@ -19,5 +20,7 @@ def next_calls(
 
 
 def write_calls(turn: Turn, prompt: Prompt, spec: ToolSpec) -> Steps[Reply]:
+    if turn.aids.programs and code_parameter(spec):
+        return (yield from write_program(turn, prompt, spec))
     request = Request(tools=[spec], tool_choice="required", max_tokens=CALL_TOKENS)
     return (yield from turn.generate("call", prompt, request))

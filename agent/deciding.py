@@ -61,7 +61,7 @@ def _examples(tools: Sequence[ToolSpec]) -> list[tuple[str, str]]:
     return [none[0], *tool_examples(tools), *([none[1], *both] if both else [])]
 
 
-def in_plain_words(messages: Sequence[Message]) -> list[Message]:
+def in_plain_words(messages: Sequence[Message], task: str = "reply in one sentence to") -> list[Message]:
     """One turn with its calls and results told as prose, so that the model has no call to imitate."""
     calls = {call.id: call for m in messages if isinstance(m, AssistantMessage) for call in m.calls}
     plain = [m for m in messages if not (isinstance(m, AssistantMessage) and m.calls)]
@@ -74,9 +74,5 @@ def in_plain_words(messages: Sequence[Message]) -> list[Message]:
                 f"The tool {message.name} was run ({arguments}). Its result: {message.text}"
             )
     if isinstance(messages[-1], ToolMessage):
-        plain.append(
-            UserMessage(
-                f"Using the result, reply in one sentence to: {clip(messages[0].text, _ANSWER_CHARS)}"
-            )
-        )
+        plain.append(UserMessage(f"Using the result, {task}: {clip(messages[0].text, _ANSWER_CHARS)}"))
     return plain

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,16 +22,19 @@ from ..core import (
 )
 from ..tools.function import describe_invalid
 from .calling import CALL_TOKENS, next_calls
+from .carrying import miscopied, new_figures, with_reminder
 from .deciding import in_plain_words
 from .fitting import Prompt
 from .limits import identity
+from .programs import can_be_tried, run_agreed
 from .salvage import looks_like_call, salvage_calls
 from .shortlist import Shortlist
 from .turn import Steps, Turn
 from .verifying import denied_tools, failure_note, invented, report_denial, report_results
+from .voting import resampled, vote
 
 DEFAULT_INSTRUCTIONS = "You are a helpful assistant. Be brief, and take every figure from the tools' results."
-_OFFERED_TOOLS = 5
+_OFFERED_TOOLS, _REWRITES = 5, 3
 _FENCE = re.compile(r"^\s*```\w*|```\s*$")
 _BROKEN_CALL = "That tool call was not complete, valid JSON. Write it again, or reply in plain words."
 _UNUSABLE = "The model gave no usable reply."
@@ -86,19 +89,49 @@ class ToolLoop:
         """The model's reply, or the loop's own answer if there is no reply to be trusted."""
         while True:
             denied = denied_tools(turn.results)
-            reply = yield from self._next_reply(turn, [s for s in tools if s.name not in denied], first)
+            offered = [spec for spec in tools if spec.name not in denied]
+            reply = yield from self._checked_reply(turn, offered, first)
             first, calls = None, _calls_in(turn, reply, tools)
             is_stuck = _repeats_last_call(turn, calls) and not turn.shape
             if calls and not is_stuck and not any(call.name in denied for call in calls):
-                yield from turn.call(*calls, preamble=reply.text if reply.calls else "")
+                yield from self._run(turn, reply, calls, tools)
             elif denied:
                 return report_denial(turn.results)
             else:
                 return report_results(turn.results) if is_stuck else reply
 
+    def _run(
+        self, turn: Turn, reply: Reply, calls: Sequence[ToolCall], tools: Sequence[ToolSpec]
+    ) -> Steps[None]:
+        runner = next((spec for spec in tools if spec.name == calls[0].name and can_be_tried(spec)), None)
+        if runner and len(calls) == 1 and turn.aids.programs and _asks_first(turn):
+            yield from run_agreed(turn, self._prompt(turn), runner, Reply(calls=(calls[0],)))
+        else:
+            yield from turn.call(*calls, preamble=reply.text if reply.calls else "")
+
+    def _checked_reply(self, turn: Turn, tools: Sequence[ToolSpec], chosen: ToolSpec | None) -> Steps[Reply]:
+        def again(each: Turn, number: int) -> Steps[Reply]:
+            return self._next_reply(resampled(each, number), tools, chosen)
+
+        def count_as(ballot: Reply) -> Steps[Hashable | None]:
+            yield from ()
+            if calls := _calls_in(turn, ballot, tools):
+                return tuple(map(identity, calls))
+            return None if _malformed(turn, ballot, tools) else tuple(new_figures(ballot.text, turn.question))
+
+        reply = yield from self._next_reply(turn, tools, chosen)
+        if turn.aids.vote:
+            reply = yield from vote(turn, reply, again, count_as)
+        if turn.aids.arguments and (wrong := miscopied(turn, _calls_in(turn, reply, tools))):
+            yield Checked("arguments", False, f"nobody gave {', '.join(wrong)}")
+            for number in range(1, _REWRITES + 1):
+                calls = _calls_in(turn, other := (yield from again(turn, number)), tools)
+                if calls and not miscopied(turn, calls):
+                    return other
+        return reply
+
     def _next_reply(self, turn: Turn, tools: Sequence[ToolSpec], chosen: ToolSpec | None) -> Steps[Reply]:
-        history = [exchange.messages for exchange in turn.history]
-        prompt = Prompt([SystemMessage(self._instructions(turn)), *self.examples], turn.messages, history)
+        prompt = self._prompt(turn)
         draft = turn.shape is None and not denied_tools(turn.results)
         answer = Request(
             schema=turn.shape.model_json_schema() if turn.shape else None, max_tokens=CALL_TOKENS
@@ -113,10 +146,16 @@ class ToolLoop:
                 return reply
             yield Checked("repeat", False, f"{reply.calls[0].name} has just given that result")
         if _asks_first(turn):
-            prompt = Prompt(
-                prompt.fixed, in_plain_words(turn.messages), [in_plain_words(each) for each in history]
-            )
+            # With no result to work from, the reply may need all that earlier tools gave.
+            history = prompt.history if turn.results else [exchange.messages for exchange in turn.history]
+            fixed, current = in_plain_words(prompt.fixed), in_plain_words(prompt.current)
+            prompt = Prompt(fixed, current, [in_plain_words(each) for each in history])
         return (yield from turn.generate("loop", prompt, answer, draft))
+
+    def _prompt(self, turn: Turn) -> Prompt:
+        fixed = [SystemMessage(self._instructions(turn)), *self.examples]
+        prompt = Prompt(fixed, turn.messages, [exchange.messages for exchange in turn.history])
+        return with_reminder(turn, prompt) if _asks_first(turn) else prompt
 
     def _instructions(self, turn: Turn) -> str:
         if turn.shape is None:

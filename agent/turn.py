@@ -4,8 +4,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -103,16 +104,36 @@ class Turn:
         """Run calls in order, and return the last result."""
         self.messages.append(AssistantMessage(preamble, calls))
         for call in calls:
-            result = yield from self._call(call)
-            self.results.append((call, result))
-            text = f"Error ({result.failure}): {result.text}" if result.failure else result.text
-            # About a third of the window, at three characters a token.
-            self.messages.append(ToolMessage(clip(text, self.model.context_window), call.id, call.name))
+            self._add_result(call, (yield from self.attempt(call)))
         return self.results[-1][1]
 
-    def _call(self, call: ToolCall) -> Steps[ToolResult]:
-        budget = self.context.budget
+    def attempt(self, call: ToolCall) -> Steps[ToolResult]:
+        """Run a call without adding it to the conversation. `keep` adds it."""
         spec = next((spec for spec in self.tools.list_tools() if spec.name == call.name), None)
+        result = yield from self._call(spec, call)
+        is_free_to_repeat = spec is not None and spec.read_only and not spec.needs_approval
+        if result.failure == "unavailable" and is_free_to_repeat and self.aids.retry:
+            return (yield from self._call(spec, call))
+        return result
+
+    def keep(self, call: ToolCall, result: ToolResult) -> None:
+        self.messages.append(AssistantMessage(calls=(call,)))
+        self._add_result(call, result)
+
+    def but(self, **changes: Any) -> "Turn":
+        """A view of this turn with other settings. It shares the messages, the results and the budget."""
+        view = copy(self)
+        vars(view).update(changes)
+        return view
+
+    def _add_result(self, call: ToolCall, result: ToolResult) -> None:
+        self.results.append((call, result))
+        text = f"Error ({result.failure}): {result.text}" if result.failure else result.text
+        # About a third of the window, at three characters a token.
+        self.messages.append(ToolMessage(clip(text, self.model.context_window), call.id, call.name))
+
+    def _call(self, spec: ToolSpec | None, call: ToolCall) -> Steps[ToolResult]:
+        budget = self.context.budget
         self.context.raise_if_cancelled()
         budget.take_step()
         if spec is None or not spec.polls:

@@ -6,9 +6,9 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ..core import CallContext, SurefootError, ToolError, ToolResult, ToolSpec
 from .function import Tool
@@ -26,6 +26,8 @@ from .sandbox.workspace import printable
 __all__ = ["CodeResult", "CodeRunner", "ConfinementStatus", "Limits", "confinement_status"]
 
 MAX_CODE_CHARACTERS = 200_000
+PYTHON = "text/x-python"
+_Python = Annotated[str, Field(json_schema_extra={"contentMediaType": PYTHON})]
 _SHOWN_STDOUT, _SHOWN_STDERR, _SHOWN_NAMES = 2000, 800, 300  # characters that the model reads
 _FENCED = re.compile(r"\s*```(?:[\w+-]*[ \t]*\r?\n)?(.*?)(?:```\s*)?", re.DOTALL)
 _NOTEBOOK_MAGIC = re.compile(r"^%matplotlib\b.*", re.MULTILINE)
@@ -49,7 +51,7 @@ class CodeRunner:
         self._lock = threading.Lock()
         self._tool = Tool(self.run_python, destructive=False, open_world=False)
 
-    def run_python(self, code: str, context: CallContext | None = None) -> CodeResult:
+    def run_python(self, code: _Python, context: CallContext | None = None) -> CodeResult:
         """Run Python code in a fresh process and return what it prints. Has numpy and matplotlib."""
         code, context = _as_script(code), context or CallContext()
         if not (status := confinement_status()).available:

@@ -1,31 +1,26 @@
 """Code: the model writes a program, and the answer is what the program printed."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ...core import Answer, AssistantMessage, Message, Request, SystemMessage, ToolCall, UserMessage
+from ...core import Answer, AssistantMessage, Message, ToolCall, UserMessage
 from ...tools.code import CodeResult
 from ..deciding import worked
 from ..fitting import Prompt, clip
+from ..programs import OPENING, TERSE, earlier_program, write_code
 from ..turn import Steps, Turn
 
-_OPENING = "```python\n"
-_INSTRUCTIONS = SystemMessage(
-    "You are an expert Python programmer. Write a short, complete program without comments, which prints the answer."
-)
 # Examples make its other programs worse, but without this one it reaches for pandas, which may not be installed.
 _FILE_EXAMPLE = worked(
     [
         (
             "File trips.csv begins:\ncity,km\nLyon,12.5\n\nwhat is the median km",
-            f"{_OPENING}import csv\nimport numpy as np\n\n"
+            f"{OPENING}import csv\nimport numpy as np\n\n"
             'rows = list(csv.DictReader(open("trips.csv", encoding="utf-8-sig")))\n'
             'print(np.median([float(row["km"]) for row in rows]))\n```',
         )
     ]
 )
-_FENCED = re.compile(r"```[\w+]*\n(.*?)(?:```|\Z)", re.DOTALL)
 _ATTEMPTS = 3
 _PREVIEW_BYTES, _SHOWN_CHARS = 300, 4000
 
@@ -34,15 +29,11 @@ def write_and_run(turn: Turn, attachments: Mapping[str, Path]) -> Steps[Answer]:
     """The program comes as a fenced block, which is how small models have seen code, not as a JSON string."""
     task = "\n\n".join([*(_preview(name, file) for name, file in attachments.items()), turn.standalone])
     messages: list[Message] = [UserMessage(task)]
-    request = Request(start=_OPENING, stop=("```",), max_tokens=600)
-    fixed = [_INSTRUCTIONS, *(_FILE_EXAMPLE if attachments else [])]
+    fixed = [*TERSE.fixed, *(_FILE_EXAMPLE if attachments else [])]
     tried: set[str] = set()
     outcome = ""
     for _ in range(_ATTEMPTS if turn.aids.retry else 1):
-        reply = yield from turn.generate(
-            "code", Prompt(fixed, messages, _earlier_program(turn)), request, draft=True
-        )
-        code = (match[1] if (match := _FENCED.search(reply.text)) else reply.text).strip()
+        code = yield from write_code(turn, Prompt(fixed, messages, earlier_program(turn)))
         if code in tried:
             break
         tried.add(code)
@@ -54,20 +45,10 @@ def write_and_run(turn: Turn, attachments: Mapping[str, Path]) -> Steps[Answer]:
         if result.failure == "unavailable":
             break
         complaint = f"That did not work:\n{clip(outcome, 600)}\nWrite the whole program again, corrected."
-        messages += [AssistantMessage(f"{_OPENING}{code}\n```"), UserMessage(complaint)]
+        messages += [AssistantMessage(f"{OPENING}{code}\n```"), UserMessage(complaint)]
     return Answer(
         status="stopped", reason="code_failed", answer=f"The code did not work. {clip(outcome, 600)}"
     )
-
-
-def _earlier_program(turn: Turn) -> list[list[Message]]:
-    """The program of the turn before, so that it can be changed."""
-    return [
-        worked([(exchange.standalone, f"{_OPENING}{call.arguments.get('code')}\n```")])
-        for exchange in turn.history[-1:]
-        for call in exchange.answer.tool_calls[-1:]
-        if call.name == "run_python"
-    ]
 
 
 def _preview(name: str, file: Path) -> str:

@@ -1,0 +1,119 @@
+"""Code as a tool's argument: written as a plain program, and in other ways until the results agree.
+
+A small model writes far better code in a fence than in a JSON string. Its mistakes differ with the style that it is
+asked for, and two wrong programs rarely print the same.
+"""
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from ..core import Message, Reply, Request, SystemMessage, ToolCall, ToolResult, ToolSpec
+from ..tools.code import PYTHON
+from .carrying import new_figures
+from .deciding import in_plain_words, worked
+from .fitting import Prompt
+from .limits import identity
+from .turn import Steps, Turn
+from .voting import resampled, vote
+
+OPENING = "```python\n"
+_FENCED = re.compile(r"```[\w+]*\n(.*?)(?:```|\Z)", re.DOTALL)
+_EXPERT = "You are an expert Python programmer. Write a short, complete program"
+
+
+@dataclass(frozen=True)
+class Style:
+    fixed: Sequence[Message]
+    start: str = ""
+
+
+_COMMENTED = [
+    (
+        "The last result is 45.\nGood. Which weekday falls that many days after 3 March 2021?",
+        f"{OPENING}import datetime\n\n# The last result\nn = 45\n# That many days after 3 March 2021\n"
+        'day = datetime.date(2021, 3, 3) + datetime.timedelta(days=n)\n# Its weekday\nprint(day.strftime("%A"))\n```',
+    ),
+    (
+        "run code for the area of a circle of radius 4, to one decimal place",
+        f"{OPENING}import math\n\n# The area\narea = math.pi * 4**2\n# To one decimal place\nprint(round(area, 1))\n```",
+    ),
+]
+TERSE = Style([SystemMessage(f"{_EXPERT} without comments, which prints the answer.")])
+_STYLES = (
+    Style([SystemMessage(f"{_EXPERT} which prints the answer."), *worked(_COMMENTED)]),
+    TERSE,
+    Style([SystemMessage(f"{_EXPERT} which prints the answer. Use no functions of your own.")], "# Step 1:"),
+)
+
+
+def code_parameter(spec: ToolSpec) -> str | None:
+    """The name of a tool's one required parameter, if its schema says that it holds Python."""
+    names = spec.input_schema.get("required", [])
+    schema = spec.input_schema.get("properties", {}).get(names[0]) if len(names) == 1 else None
+    return names[0] if isinstance(schema, dict) and schema.get("contentMediaType") == PYTHON else None
+
+
+def write_code(turn: Turn, prompt: Prompt, start: str = "") -> Steps[str]:
+    request = Request(start=OPENING + start, stop=("```",), max_tokens=600)
+    reply = yield from turn.generate("code", prompt, request, draft=True)
+    return (match[1] if (match := _FENCED.search(reply.text)) else reply.text).strip()
+
+
+def earlier_program(turn: Turn, parameter: str = "code") -> list[list[Message]]:
+    """The program of the turn before, so that it can be changed."""
+    return [
+        worked([(exchange.standalone, f"{OPENING}{call.arguments[parameter]}\n```")])
+        for exchange in turn.history[-1:]
+        for call in exchange.answer.tool_calls[-1:]
+        if parameter in call.arguments
+    ]
+
+
+def write_program(turn: Turn, prompt: Prompt, spec: ToolSpec, number: int = 0) -> Steps[Reply]:
+    """Each style is tried once as it is, and after that by sampling."""
+    style, parameter = _STYLES[number % len(_STYLES)], code_parameter(spec) or ""
+    history = earlier_program(turn, parameter) or [in_plain_words(each) for each in prompt.history[-1:]]
+    asked = Prompt(
+        style.fixed, in_plain_words(prompt.current, "write the program for"), history, lasting=True
+    )
+    code = yield from write_code(
+        turn if number < len(_STYLES) else resampled(turn, number), asked, style.start
+    )
+    return Reply(calls=(ToolCall(name=spec.name, arguments={parameter: code}),))
+
+
+def can_be_tried(spec: ToolSpec) -> bool:
+    """Whether the tool runs programs, and running one in vain does no harm."""
+    return bool(code_parameter(spec)) and not (spec.destructive or spec.open_world or spec.needs_approval)
+
+
+def run_agreed(turn: Turn, prompt: Prompt, spec: ToolSpec, first: Reply) -> Steps[None]:
+    """Run programs for the request until one result leads. The conversation keeps only the winner."""
+    results: dict[str, ToolResult] = {}
+
+    def printed(ballot: Reply) -> Steps[Hashable | None]:
+        key = identity(call := ballot.calls[0])
+        if key not in results or results[key].failure == "unavailable":
+            results[key] = yield from turn.attempt(call)
+        return _outcome(results[key], prompt.current[0].text)
+
+    yield from printed(first)
+    if _may_be_compared(results[identity(first.calls[0])], first.calls[0]):
+        first = yield from vote(turn, first, lambda each, n: write_program(each, prompt, spec, n), printed)
+    turn.keep(first.calls[0], results[identity(first.calls[0])])
+
+
+def _may_be_compared(result: ToolResult, call: ToolCall) -> bool:
+    """Other programs would save their files as well, and draw other random numbers."""
+    saved = result.data is not None and result.data.get("files")
+    return not saved and not any("random" in str(value) for value in call.arguments.values())
+
+
+def _outcome(result: ToolResult, request: str) -> Hashable | None:
+    """Programs word their output differently, so only its last line counts, and there only the figures."""
+    printed = (result.data or {}).get("stdout", result.text).strip()
+    if result.failure or not printed:
+        return None
+    line = printed.rpartition("\n")[2]
+    return tuple(new_figures(line, request)) or line

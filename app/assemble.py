@@ -16,6 +16,7 @@ from ..models import load_model
 from ..retrieval import IndexReport, NotesIndex
 from ..tools import Tool, Toolbox
 from ..tools.code import CodeRunner
+from .checkpoints import suited_to
 from .conversations import Conversations
 from .delegating import Errand, build_sub_agent, unattended
 from .jobs import open_capped_jobs
@@ -67,6 +68,7 @@ def build_agent(
         repeats=settings.max_repeats or default.repeats,
     )
     aids, sampling = Aids.without(settings.without), Sampling(settings.temperature, seed=settings.seed)
+    policy = suited_to(settings, policy)
     return Agent(model, external, policy=policy, limits=limits, aids=aids, sampling=sampling, approve=approve)
 
 

@@ -36,7 +36,7 @@ from surefoot.evals.scorers import numbers_in
 from surefoot.evals.statistics import Estimate, estimate, paired_difference
 from surefoot.evals.suite import Sample
 from surefoot.models import load_model
-from surefoot.training import TrainSpec, train
+from surefoot.training import Row, TrainSpec, train
 from surefoot.training.chats import Chat
 from surefoot.training.spec import FINETUNE_BASE
 
@@ -142,19 +142,19 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as temporary:
         folder = arguments.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
-        before = measure(FINETUNE_BASE, held_out, folder / "before.json")
         (data := folder / "chats.jsonl").write_text("".join(f"{as_chat(s).as_line()}\n" for s in trained_on))
         started = time.process_time()
         trained = train(TrainSpec(task="finetune", data=(str(data),)), folder, on_row=print_row)
         print(
             f"{len(trained_on)} conversations, {time.process_time() - started:.0f} CPU seconds: {trained.metrics}\n"
         )
+        before = measure(FINETUNE_BASE, held_out, folder / "before.json")
         gains = report(before, measure(str(trained.checkpoint), held_out, folder / "after.json"))
     print(f"\nTarget: {100 * MIN_GAIN:.0f} points more tasks solved")
     return int(gains["Task solved"].value < MIN_GAIN)
 
 
-def print_row(row: Any) -> None:
+def print_row(row: Row) -> None:
     print(f"step {row.step}: train_loss {row.train_loss:.3f}, val_loss {row.val_loss}", file=sys.stderr)
 
 

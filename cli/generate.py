@@ -37,7 +37,6 @@ def generate(
     as_json: Json = False,
 ) -> None:
     """Sample text from a model, such as one that you trained. Nothing is checked, and no tool is run."""
-    from ..app.checkpoints import checkpoint_named
     from ..app.settings import load_settings
     from ..core import CallContext, Sampling, SurefootError, UserMessage
     from .activity import Activity
@@ -47,20 +46,19 @@ def generate(
     if math.isinf(temperature):
         raise SurefootError("--temperature must be a finite number.")
     settings = load_settings(model=model, seed=seed)
-    name = checkpoint_named(settings, settings.model)
     with Activity(stderr()) as activity:
         activity.doing("Preparing the model")
         from ..models.continuing import continue_text
         from ..models.loading import load_local
 
         loaded = load_local(
-            name, settings.device, settings.precision, settings.context_window, 0, activity.context
+            settings.model, settings.device, settings.precision, settings.context_window, 0, activity.context
         )
         activity.context.raise_if_cancelled()
     start = loaded.renderer.render([UserMessage(prompt)]) if chat else loaded.renderer.defuse(prompt)
     pieces = continue_text(loaded, start, tokens, Sampling(temperature, top_p, settings.seed), CallContext())
     if as_json:
-        print_json({"model": name, "prompt": prompt, "text": "".join(pieces)})
+        print_json({"model": settings.model, "prompt": prompt, "text": "".join(pieces)})
         return
     sys.stdout.write("" if chat else defuse(prompt))
     for piece in pieces:

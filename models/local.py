@@ -26,7 +26,7 @@ class LocalModel:
         self.context_window = context_window
         self.end_tokens = tuple(end_tokens)
         self.renderer = ChatRenderer(tokenizer, end_tokens)
-        self.knows_when_to_call = self.renderer.has_native_tools
+        self.knows_when_to_call = self.renderer.knows_when_to_call
         self.grammars = Grammars(tokenizer, backend.vocab_size, end_tokens, self.renderer.call_format)
         self._token_count = len(tokenizer)
         form = self.renderer.call_format

@@ -55,12 +55,8 @@ class CandidateSearch:
             for first in range(0, windows.shape[0], at_once):
                 scores = (windows[first : first + at_once] @ shares).tocoo()
                 for index, row, score in self._leaders(indexes[scores.col], scores.row + first, scores.data):
-                    # Corpora repeat themselves, and copies of one passage must not take every place.
-                    window = block.text[slice(*_span(letters, (row - 1) * step, (row + 1) * step))]
-                    if not any(window in kept.text for *_, kept in self._best[index]):
-                        # A margin, since a paraphrase may be longer than its item.
-                        start, end = _span(letters, (row - 2) * step, (row + 2) * step)
-                        self._offer(index, score, block.cut(start, end + 1))
+                    if score > self._floors[index]:
+                        self._offer(index, score, block, letters, row * step, step)
 
     def _leaders(
         self, indexes: Offsets, rows: Offsets, scores: NDArray[np.float32]
@@ -75,15 +71,27 @@ class CandidateSearch:
         is_peak[1:] &= ~(adjoins & ~rises)
         order = order[is_peak]
         order = order[np.lexsort((-scores[order], indexes[order]))]
-        ranks = np.arange(len(order)) - indexes[order].searchsorted(indexes[order])
-        order = order[ranks < self._per_item]
+        # Windows with one score may be one passage repeated, so they share a rank.
+        is_new = (np.diff(scores[order], prepend=0) != 0) | (np.diff(indexes[order], prepend=-1) != 0)
+        levels = np.cumsum(is_new)
+        ranks = levels - levels[indexes[order].searchsorted(indexes[order])]
+        ties = np.arange(len(order)) - levels.searchsorted(levels)
+        order = order[np.maximum(ranks, ties) < self._per_item]
         return list(zip(indexes[order].tolist(), rows[order].tolist(), scores[order].tolist(), strict=True))
 
-    def _offer(self, index: int, score: float, stretch: Stretch) -> None:
-        best = self._best[index]
+    def _offer(
+        self, index: int, score: float, block: Stretch, letters: Letters, middle: int, step: int
+    ) -> None:
+        """The window reaches `step` words to each side of the word `middle`."""
+        best, window = self._best[index], block.text[slice(*_span(letters, middle - step, middle + step))]
+        # Corpora repeat themselves, and copies of one passage must not take every place.
+        if any(window in kept.text for *_, kept in best):
+            return
+        # A margin, since a paraphrase may be longer than its item.
+        start, end = _span(letters, middle - 2 * step, middle + 2 * step)
         self._num_offered += 1
         add = heapq.heappush if len(best) < self._per_item else heapq.heappushpop
-        add(best, (score, -self._num_offered, stretch))
+        add(best, (score, -self._num_offered, block.cut(start, end + 1)))
         if len(best) == self._per_item:
             self._floors[index] = best[0][0]
 

@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 
 from .alignment import Alignment
 from .items import Item, words
+from .verbatim import operators
 
 _LEAST_SHARE = 0.8
 # In fewer words than this, one changed word makes another question: "capital of Peru", "capital of Chile".
@@ -16,7 +17,7 @@ _TYPO_LIKENESS = 0.8
 def near_share(item: Item, passage: Alignment) -> float:
     """The share of the item that the passage repeats, or 0 if it is no near copy."""
     is_long = len(item.terms) >= _LONG_WORDS
-    share = _copied_share(item, passage.terms) if is_long else _kept_share(item, words(passage.stretch.text))
+    share = _copied_share(item, passage.terms) if is_long else _kept_share(item, passage.stretch.text)
     return share if share >= _LEAST_SHARE else 0
 
 
@@ -34,9 +35,12 @@ def _runs(terms: list[str]) -> Iterator[tuple[str, ...]]:
     return zip(*(terms[step:] for step in range(_RUN_WORDS)), strict=False)
 
 
-def _kept_share(item: Item, others: list[str]) -> float:
+def _kept_share(item: Item, text: str) -> float:
     """Words may be misspelled, and some dropped or some added, but none may give way to another."""
-    own, weights = words(item.core), [item.weights[term] for term in item.terms]
+    signs, other_signs = operators(item.core), operators(text)
+    if signs - other_signs and other_signs - signs:
+        return 0
+    own, others, weights = words(item.core), words(text), [item.weights[term] for term in item.terms]
     dropped, num_added = [], 0
     for kind, a, b, c, d in SequenceMatcher(None, own, others, autojunk=False).get_opcodes():
         if kind != "equal" and not _is_typo("".join(own[a:b]), "".join(others[c:d])):

@@ -129,12 +129,12 @@ def _differs_in_operators(form: _Form, text: str, offsets: Offsets) -> bool:
     """Punctuation may be lost, but "3 + 4" is not "3 - 4"."""
     own = form.letters.offsets
     for letter in form.letters.starts[1:]:
-        wanted = _operators(form.text[own[letter - 1] + 1 : own[letter]])
+        wanted = operators(form.text[own[letter - 1] + 1 : own[letter]])
         gap = text[offsets[letter - 1] + 1 : offsets[letter]]
-        if wanted and "\n" not in gap and (found := _operators(gap)) and not wanted <= found:
+        if wanted and "\n" not in gap and (found := operators(gap)) and not wanted <= found:
             return True
     return False
 
 
-def _operators(gap: str) -> set[str]:
-    return {_OPERATORS[character] for character in gap if character in _OPERATORS}
+def operators(text: str) -> set[str]:
+    return {_OPERATORS[character] for character in text if character in _OPERATORS}

@@ -97,6 +97,7 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="print each false alarm")
     given, judge = parser.parse_args(), paraphrase.ParaphraseJudge(CallContext())
     if given.fit:
+        paraphrase.WEIGHTS["numbers"]["bias"] = 100  # Else the old weights would rule some pairs out unseen.
         fit([pair for name in given.pools.split(",") for pair in labelled_pairs(given.data, name, judge)])
         return
     for name in given.pools.split(","):

@@ -1,6 +1,6 @@
 """The model-only detectors on known truth: twin models, trained with and without half of a pool of questions.
 
-    python benchmarks/contamination_twins.py DATA FOLDER [--repeats 0,1,4,16,64]
+    python benchmarks/contamination_twins.py DATA FOLDER [--repeats 0,2,16,64]
 
 DATA holds squad2/ and scifact/. The twins are kept in FOLDER, and a second run finds them there.
 """
@@ -49,6 +49,11 @@ def split_pool(data: Path) -> Split:
     random.Random(0).shuffle(pool)
     sets = [pool[at * SET_ITEMS : (at + 1) * SET_ITEMS] for at in range(3 * SETS)]
     return Split(sets[:SETS], sets[SETS : 2 * SETS], sets[2 * SETS :], pool[3 * SETS * SET_ITEMS :])
+
+
+def dealt(sets: Sets, seed: int) -> Sets:
+    items = random.Random(seed).sample([item for items in sets for item in items], SETS * SET_ITEMS)
+    return [items[at::SETS] for at in range(SETS)]
 
 
 def lines(items: list[tuple[str, str]]) -> list[str]:
@@ -120,7 +125,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--repeats", default="0,1,4,16,64")
+    parser.add_argument("--repeats", default="0,2,16,64")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     split = split_pool(given.data)
@@ -128,6 +133,8 @@ def main() -> None:
         model = twin(given.data, split, repeats, given.folder)
         seen = report("planted half", model, split.planted, split.reference)
         unseen = report("other half", model, split.absent, split.reference)
+        # The sets above are the same for every twin, so their false alarms are not independent.
+        report("other half, dealt anew", model, dealt(split.absent, repeats), dealt(split.reference, repeats))
         area = roc_auc_score([1] * len(seen) + [0] * len(unseen), seen + unseen)
         print(f"  Min-K%++ tells single items apart with an AUC of {area:.2f}", flush=True)
 

@@ -20,15 +20,17 @@ class Pool:
 
 
 def gsm8k(data: Path, part: int) -> Pool:
-    test, rephrased = (_jsonl(data / f"gsm8k/{name}.jsonl")[part::2] for name in ("test", "test-rephrased"))
+    test, rephrased = (
+        read_jsonl(data / f"gsm8k/{name}.jsonl")[part::2] for name in ("test", "test-rephrased")
+    )
     has_question = [not row["text"].startswith("Question: \n") for row in rephrased]
     paraphrases = {index: row["text"] for index, row in enumerate(rephrased) if has_question[index]}
-    return Pool([row["question"] for row in test], paraphrases, _jsonl(data / "gsm8k/train.jsonl"))
+    return Pool([row["question"] for row in test], paraphrases, read_jsonl(data / "gsm8k/train.jsonl"))
 
 
 def squad(data: Path, part: int) -> Pool:
     """One question of each paragraph, against the paragraphs and their other answerable questions."""
-    reworded = {row["id"]: row["paraphrase"] for row in _jsonl(OWN_DATA / "squad-paraphrases.jsonl")}
+    reworded = {row["id"]: row["paraphrase"] for row in read_jsonl(OWN_DATA / "squad-paraphrases.jsonl")}
     articles = json.loads((data / "squad2/dev-v2.0-half.json").read_text())["data"]
     pool = Pool([], {}, [])
     for paragraph in [paragraph for article in articles for paragraph in article["paragraphs"]][part::2]:
@@ -46,7 +48,7 @@ def squad(data: Path, part: int) -> Pool:
 
 def exams(data: Path, part: int) -> Pool:
     """Each question against a look-alike that asks something else."""
-    rows = _jsonl(OWN_DATA / "exam-questions.jsonl")[part::2]
+    rows = read_jsonl(OWN_DATA / "exam-questions.jsonl")[part::2]
     paraphrases = {index: row["paraphrase"] for index, row in enumerate(rows)}
     return Pool([row["question"] for row in rows], paraphrases, [{"text": row["other"]} for row in rows])
 
@@ -103,5 +105,5 @@ def _places_after(page: str, gap: str) -> Iterator[int]:
     return (at + len(gap) for at in range(len(page)) if page.startswith(gap, at))
 
 
-def _jsonl(file: Path) -> list[dict[str, str]]:
+def read_jsonl(file: Path) -> list[dict[str, str]]:
     return [json.loads(line) for line in file.read_text().splitlines()]

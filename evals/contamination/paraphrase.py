@@ -24,19 +24,19 @@ Check = Literal["numbers", "entailment"]
 # Logistic regressions, from `benchmarks/contamination_corpus.py --fit`. They hold only for these two models.
 WEIGHTS: dict[Check, dict[str, float]] = {
     "numbers": {
-        "cosine": 25.5,
-        "shared_numbers": 6.97,
-        "other_numbers": -10.51,
-        "length_gap": -2.97,
-        "bias": -22.54,
+        "cosine": 23.9,
+        "shared_numbers": 8.14,
+        "other_numbers": -9.85,
+        "length_gap": -2.92,
+        "bias": -21.91,
     },
     "entailment": {
-        "cosine": 6.8,
-        "weaker_entailment": 0.27,
-        "stronger_entailment": 0.31,
-        "only_states": -3.09,
-        "length_gap": -3.33,
-        "bias": -5.54,
+        "cosine": 7.39,
+        "weaker_entailment": 0.28,
+        "stronger_entailment": 0.34,
+        "only_states": -3.15,
+        "length_gap": -3.47,
+        "bias": -5.93,
     },
 }
 

@@ -157,7 +157,7 @@ def test_copies_are_found_across_the_cuts_between_blocks(write, monkeypatch):
 
 def test_a_passage_that_the_corpus_repeats_does_not_hide_a_later_copy(write):
     decoy = filler(300) + " ".join(sorted(LIBRARY.split())) + "\n"
-    corpus = write("c.txt", decoy * 300 + LIBRARY.replace("Tuesday", "Friday"))
+    corpus = write("c.txt", decoy * 300 + filler(300, 1) + LIBRARY.replace("Tuesday", "Friday"))
     assert verdicts([LIBRARY, BAKER], corpus) == ["near", "no_evidence"]
 
 

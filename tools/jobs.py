@@ -89,8 +89,8 @@ def _start_tool(queue: JobQueue, kind: JobKind) -> Toolset:
         for name, field in fields.items()
     ]
     start.__dict__["__signature__"] = Signature(parameters)
-    start.__annotations__ = {name: Annotated[field.annotation, field] for name, field in fields.items()}
-    start.__annotations__["return"] = Job
+    annotations = {name: Annotated[field.annotation, field] for name, field in fields.items()}
+    start.__annotations__ = annotations | {"return": Job}
     return Tool(
         start, name=f"start_{kind.name}", description=kind.description, destructive=False, open_world=False
     )

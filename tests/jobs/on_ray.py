@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx2
 import psutil
 from jobs.chores import CHORE
-from jobs.watching import TINY, until, until_dead, until_waiting, write_corpus
+from jobs.watching import TINY, processes_of, until, until_dead, until_waiting, write_corpus
 from servers.launching import eventually
 
 from surefoot.app.jobs import open_own_jobs
@@ -89,7 +89,7 @@ def main(ours, home):
     queue.kinds["chore"] = CHORE
     try:
         with head(home, ours, token) as ray_head:
-            training = queue.start("training", TINY | {"steps": 5}, CLUSTER)
+            training = queue.start("training", TINY | {"steps": 5, "processes": 2}, CLUSTER)
             cancelled, orphaned = (
                 queue.start("chore", {"steps": 3, "then": "wait"}, CLUSTER) for _ in range(2)
             )
@@ -108,6 +108,18 @@ def main(ours, home):
             supervisor.kill()
             until_dead([there])
             assert queue.store.get(orphaned.id).state == "lost"
+
+            # This machine goes down, and the job ends on the cluster meanwhile.
+            here = processes_of(until_waiting(queue, queue.resume(orphaned.id)))
+            there = command_on(ray_head, orphaned)
+            for end in (psutil.Process.suspend, psutil.Process.kill):
+                for process in here:
+                    end(process)
+            assert queue.wait(orphaned.id).state == "lost"
+            Path(there.cmdline()[-1], "output/go").touch()
+            until_dead([there])
+            assert queue.wait(queue.resume(orphaned.id).id).state == "succeeded"
+            assert (orphaned.output / "go").exists()
 
             training = until(queue, training, lambda job: job.state == "succeeded")
             assert training.metrics["val_loss"] > 0 and read_rows(training.output)[-1].step == 5

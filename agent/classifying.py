@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import re
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
@@ -18,6 +21,7 @@ from .figures import free_figures
 Label = TypeVar("Label", bound=str)
 
 _FIGURE_WEIGHT = 0.25  # of a feature that counts figures, beside an embedding of length 1
+_PAIR_SLOTS = 2048
 _INVERSE_PENALTY = 20
 _REMEMBERED_MESSAGES = 2000
 
@@ -39,6 +43,13 @@ class Features:
         return np.stack([known[message] for message in messages])
 
 
+def _word_pairs(message: str) -> np.ndarray:
+    words, slots = re.findall(r"\w+", re.sub(r"\d[\d.]*", "0", message.lower())), np.zeros(_PAIR_SLOTS)
+    terms = [*words, *map(" ".join, pairwise(["", *words]))]
+    slots[[zlib.crc32(term.encode(errors="replace")) % _PAIR_SLOTS for term in terms]] = 1
+    return slots
+
+
 class _Weights(BaseModel):
     format: Literal[1] = 1
     fitted_to: str
@@ -49,22 +60,29 @@ class _Weights(BaseModel):
 
 
 class Classifier(Generic[Label]):
-    """Logistic regression. Fitting takes seconds, so the weights are kept in `file` for the next start."""
+    """Logistic regression. Fitting takes seconds, so the weights are kept in `file` for the next start.
 
-    def __init__(self, features: Features, file: Path, examples: Sequence[tuple[str, Label]]) -> None:
+    An embedding is nearly blind to small words and their order. With `pair_weight`, words and pairs count too.
+    """
+
+    def __init__(
+        self, features: Features, file: Path, examples: Sequence[tuple[str, Label]], pair_weight: float = 0
+    ) -> None:
         self._features, self._file, self._examples = features, file, examples
+        self._pair_weight = pair_weight
         self._labels: dict[str, Label] = {str(label): label for _, label in examples}
 
     def probabilities(self, message: str) -> dict[Label, float]:
         weights = self._weights
-        scores = np.array(weights.slopes) @ self._features.of([message])[0] + weights.intercepts
+        scores = np.array(weights.slopes) @ self._rows([message])[0] + weights.intercepts
         odds = np.exp(scores - scores.max())
         labels = [self._labels[name] for name in weights.labels]
         return dict(zip(labels, (odds / odds.sum()).tolist(), strict=True))
 
     @cached_property
     def _weights(self) -> _Weights:
-        recipe = [self._examples, self._features.embedder.fingerprint, _FIGURE_WEIGHT, _INVERSE_PENALTY]
+        settings = [self._features.embedder.fingerprint, self._pair_weight, _FIGURE_WEIGHT, _INVERSE_PENALTY]
+        recipe = [self._examples, *settings]
         digest = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()
         with suppress(OSError, ValidationError):
             if (kept := _Weights.model_validate_json(self._file.read_bytes())).fitted_to == digest:
@@ -74,13 +92,19 @@ class Classifier(Generic[Label]):
             write_atomically(self._file, weights.model_dump_json())
         return weights
 
+    def _rows(self, messages: Sequence[str]) -> np.ndarray:
+        rows = self._features.of(messages)
+        if not self._pair_weight:
+            return rows
+        return np.hstack([rows, self._pair_weight * np.stack([_word_pairs(each) for each in messages])])
+
     def _fit(self, digest: str) -> _Weights:
         """It needs three labels or more, since for two the library fits a single row."""
         from sklearn.linear_model import LogisticRegression
 
         messages, labels = zip(*self._examples, strict=True)
         model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=300)
-        model.fit(self._features.of(messages), list(map(str, labels)))
+        model.fit(self._rows(messages), list(map(str, labels)))
         return _Weights(
             fitted_to=digest,
             labels=list(model.classes_),

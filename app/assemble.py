@@ -125,13 +125,17 @@ class Assistant:
 
     def delegate(self, task: str, context: CallContext | None = None) -> Report:
         """Gives the task straight to the sub-agent, and returns once its jobs have ended."""
-        return Report.model_validate(final_answer(self.stream_delegated(task, context)))
+        return Report.model_validate(final_answer(self.stream_delegated(task, None, context)))
 
     def stream_delegated(
-        self, task: str, context: CallContext | None = None, confirm: Confirm | None = None
+        self,
+        task: str,
+        conversation_id: str | None = None,
+        context: CallContext | None = None,
+        confirm: Confirm | None = None,
     ) -> Generator[Event, None, None]:
         return self._stream(
-            self._ready_to_delegate, task, None, context or CallContext(), confirm or self._confirm
+            self._ready_to_delegate, task, conversation_id, context or CallContext(), confirm or self._confirm
         )
 
     def prepare(self, context: CallContext | None = None) -> None:

@@ -121,7 +121,7 @@ def delegate_tool(assistant: Assistant) -> Toolset:
         until it is confirmed: the reason is then unconfirmed, and the answer gives a time estimate."""
         ends = Finished if wait else Waiting | Finished
         with closing(
-            assistant.stream_delegated(task, context, (lambda _: True) if confirmed else None)
+            assistant.stream_delegated(task, None, context, (lambda _: True) if confirmed else None)
         ) as run:
             return Report.model_validate(next(event.answer for event in run if isinstance(event, ends)))
 

@@ -39,9 +39,10 @@ class Chat:
         return self.started_id
 
     def ask(self, question: str) -> None:
-        self._last = self.turns.ask(question, self.conversation_id, self.background)
-        self.screen.print()
-        show_answer(self.screen, self._last)
+        self._show(self.turns.ask(question, self.conversation_id, self.background))
+
+    def delegate(self, task: str) -> None:
+        self._show(self.turns.delegate(task, self.conversation_id, self.background))
 
     def show_reports(self) -> None:
         for report in self.background.new_reports():
@@ -124,6 +125,11 @@ class Chat:
         for name, source in self.assistant.code.attachments.items():
             self.screen.unbroken("Attached: ", line(name, "cyan"), line(f"  {short_path(source)}", "dim"))
 
+    def _show(self, answer: Answer) -> None:
+        self._last = answer
+        self.screen.print()
+        show_answer(self.screen, answer)
+
     def _add_notes(self, folders: list[Path]) -> None:
         """A folder is kept only once it has been indexed. After Ctrl-C, adding it again goes on from there."""
         settings = self.assistant.settings
@@ -161,6 +167,9 @@ COMMANDS = {
     "/attach": Command(Chat.attach, "[FILE]", "Let the assistant's code read a file."),
     "/sources": Command(Chat.sources, "", "Show the passages behind the last answer."),
     "/tools": Command(Chat.tools, "", "List the assistant's tools."),
+    "/delegate": Command(
+        Chat.delegate, "TASK", "Hand a task straight to the sub-agent that trains and evaluates."
+    ),
     "/jobs": Command(Chat.jobs, "", "List the latest training and eval jobs."),
     "/new": Command(Chat.new, "", "Start a new conversation."),
     "/help": Command(Chat.help, "", "Show this list."),

@@ -63,9 +63,17 @@ class Turns:
         """With `background`, a turn that starts jobs returns at once, and its report comes there."""
         return self._follow(partial(self.assistant.stream, question, conversation_id), background)
 
-    def delegate(self, task: str, is_confirmed: bool) -> Answer:
+    def delegate(
+        self,
+        task: str,
+        conversation_id: str | None = None,
+        background: Background | None = None,
+        is_confirmed: bool = False,
+    ) -> Answer:
         confirm = (lambda proposal: True) if is_confirmed else None
-        return self._follow(partial(self.assistant.stream_delegated, task, confirm=confirm), None)
+        return self._follow(
+            partial(self.assistant.stream_delegated, task, conversation_id, confirm=confirm), background
+        )
 
     def _follow(
         self, stream: Callable[[CallContext], Generator[Event, None, None]], background: Background | None
@@ -136,7 +144,9 @@ class Turns:
 
     def _confirm_alone(self, proposal: Proposal) -> bool:
         if not (may_start := unattended(proposal)):
-            self._screen.indented(line("Nobody is here to confirm it. To go ahead: surefoot delegate --yes"))
+            self._screen.indented(
+                line("Nobody is here to confirm it. To go ahead: surefoot delegate --yes TASK")
+            )
         return may_start
 
     def _confirm_with_person(self, proposal: Proposal) -> bool:

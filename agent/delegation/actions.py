@@ -63,6 +63,15 @@ _LENGTHS = [
     " on essay.txt, 90 steps",
     " on my notes, 150 steps",
 ]
+_TRIALS = [
+    " try it",
+    " 70 steps each",
+    " find out",
+    " test it on my notes",
+    " run 90 steps",
+    " try 150 steps",
+    " do some runs",
+]
 
 # The slots are filled in turn from the lists above, so that a classifier learns the request and not the setting.
 _PHRASINGS = {
@@ -73,7 +82,9 @@ _PHRASINGS = {
         |I want one run with {switch} turned on{length}|make me a little model with {choice}{length}
         |try {choice}{length} and show me the loss curve|run it with {choice}, leave out {switch}{length}
         |fit a character model{length}, how low does the perplexity get?|fine-tune on chats.jsonl with lora
-        |train a model that can use the calculator, then evaluate it|{choice}, {choice}, {choice}{length}
+        |train a model that can use the calculator, then evaluate it
+        |train with {choice}{length} and afterwards run the bfcl suite on it
+        |{choice}, {choice}, {choice}{length}
         |what loss do I get with {choice}? run it{length}|try training with {choice} and {choice}{length}""",
     Action.COMPARE: """does {switch} help? test it{length}|train with and without {switch}{length}
         |compare {choice} with {choice}{length}|is {choice} better than {choice}? run both{length}
@@ -86,7 +97,8 @@ _PHRASINGS = {
         |train two models, one with {choice} and one with {choice}{length}, which is better?
         |the book says that {switch} is important, check that by training{length}|try every {knob}{length}
         |does the {knob} make any difference? try it out{length}|one run with {switch} and one with it off{length}
-        |prove to me that {choice} is worse than {choice}{length}|how much does {switch} change the loss? test it""",
+        |test whether {switch} is worth it{length}|check if {switch} helps by trying it on my notes
+        |search over {knob} 2 and 8 and {knob} 16 and 48{length}|prove to me that {choice} is worse than {choice}{length}|how much does {switch} change the loss? test it""",
     Action.AGAIN: """do that again with {choice}|same experiment, but{length}|now repeat it with five seeds
         |rerun those with {choice}|and now the same without {switch}|run the same with more seeds""",
     Action.EVALUATE: """evaluate the model you trained|run the bfcl eval, first 15 samples|benchmark that checkpoint
@@ -94,7 +106,8 @@ _PHRASINGS = {
         |start an eval of job 7be01c44d9a3""",
     Action.CHECK: """how's my run doing|has the training finished?|show my jobs|status of job c05e6a1f28bd
         |what is running right now|what were the results of my runs?|how far along is the job|is it done yet
-        |what validation loss did my model reach?|which of my training jobs succeeded|how long until it finishes""",
+        |what validation loss did my model reach?|which of my training jobs succeeded|how long until it finishes
+        |what did my last run score?""",
     Action.LOG: """show the log of the last job|why did my run fail?|print the output of job 7be01c44d9a3
         |what went wrong with that training job|let me see the training logs""",
     Action.CANCEL: """cancel the job|kill everything that's running|abort the {choice} run|stop that experiment
@@ -113,16 +126,21 @@ _ABOUT_TRAINING = """what is {switch}?|why do we train with {switch}|how does th
     |what {knob} was the model in the lecture trained with|compare {choice} and {choice} according to my notes
     |how many steps did they train for?|explain how to train a transformer|what do my notes say about {switch}
     |how do I choose the {knob}|what happens if you train without {switch}?|test me on {switch}
-    |what's the difference between {choice} and {choice}|when should training be stopped?|does {switch} help, in my notes?
+    |what's the difference between {choice} and {choice}|when should training be stopped?
+    |does {switch} help, in my notes?
     |how are language models evaluated|what loss did the experiment in chapter 2 reach|why does training diverge
     |a model trains for 900 steps with {choice}, how many tokens does it see?|what is pretraining and fine-tuning
     |use python to plot a schedule with {switch}|simulate gradient descent with {switch} in numpy for 50 steps
-    |what is the job of the {knob}|how long did the training run take in the paper|compare RNNs with transformers"""
+    |what is the job of the {knob}|how long did the training run take in the paper|compare RNNs with transformers
+    |each step fails 3% of the time, how likely are 40 good steps in a row|run that code again with {choice}
+    |an epoch is 250 steps and takes 8 minutes. How long are 12 epochs?|change the script to use {switch}
+    |using the rate in the notes, what is left after 60 steps?|how are you doing|is {switch} worth using?
+    |I scored 14 and 17 in the two labs, what's my grade?|with 12 layers and width 768, how many weights is that"""
 _FILLINGS = 3
 
 
 def _filled(phrasings: Mapping[Action, str]) -> Iterator[tuple[str, Action]]:
-    slots = {"switch": _SWITCHES, "choice": _CHOICES, "knob": _KNOBS, "length": _LENGTHS}
+    slots = {"switch": _SWITCHES, "choice": _CHOICES, "knob": _KNOBS, "length": _LENGTHS, "trial": _TRIALS}
     fillers = {name: cycle(values) for name, values in slots.items()}
     for action, text in phrasings.items():
         for phrasing in text.split("|"):
@@ -138,7 +156,9 @@ def action_examples() -> list[tuple[str, Action]]:
 
 def chat_examples() -> list[tuple[str, Action]]:
     """As a chat must read them, where talk about training is far more common than a wish to train."""
-    return [*_filled(_PHRASINGS), *_filled({Action.OTHER: f"{_BARE_QUESTIONS}|{_ABOUT_TRAINING}"})]
+    tried = "|".join(f"{question.strip()}{{trial}}" for question in _BARE_QUESTIONS.split("|") * 2)
+    others = f"{_BARE_QUESTIONS}|{_ABOUT_TRAINING}"
+    return [*_filled(_PHRASINGS), *_filled({Action.COMPARE: tried, Action.OTHER: others})]
 
 
 _FIXED = [

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...core import JsonSchema, ToolSpec
 
-SEED, STEPS, LIMIT = "seed", "steps", "limit"
+SEED, STEPS, WARMUP, LIMIT = "seed", "steps", "warmup_steps", "limit"
 
 # What the model is told that a setting is, where its name will not do.
 _TITLES = {

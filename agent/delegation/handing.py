@@ -43,7 +43,7 @@ class Gate:
 
     def __init__(self, features: Features, store: Path, ordinary: list[str]) -> None:
         examples = [*chat_examples(), *((message, Action.OTHER) for message in ordinary)]
-        self.classifier = Classifier(features, store / "job-requests.json", examples)
+        self.classifier = Classifier(features, store / "job-requests.json", examples, pair_weight=0.15)
 
     def is_for_jobs(self, turn: Turn) -> Steps[bool]:
         odds = self.classifier.probabilities(turn.question)

@@ -18,8 +18,9 @@ class Role(Enum):
     """What a figure may be, if it is no setting's value."""
 
     SEED_COUNT = auto()
+    RUN_COUNT = auto()
     ASIDE = auto()
-    """As in "2 models" and "lecture 3"."""
+    """As in "lecture 3"."""
     UNKNOWN = auto()
 
 
@@ -30,7 +31,7 @@ class _Reading:
     weight: float
 
 
-_NEXT_TO, _IN_ITS_LIST, _NEAREST, _FAR = 1, 0.5, 0.1, 0.02
+_OWN_NOUN, _NEXT_TO, _IN_ITS_LIST, _NEAREST, _FAR = 3, 1, 0.5, 0.1, 0.02
 _FLOOR = 0.03  # of the model's odds
 _AND = r",? ?(?:and|or|vs\.?|versus|against|to|/) ?"
 # What may stand between a name and its figure, with each other figure as #.
@@ -43,7 +44,7 @@ _GAPS_BEFORE_NAME = {
     rf"(?:, ?#)*(?:{_AND}#)+[ -]": _IN_ITS_LIST,
 }
 _COUNTS_RUNS = re.compile(
-    r"runs?|models?|jobs?|trainings?|experiments?|times|values|different|separate|small|tiny|short"
+    r"runs?|models?|jobs?|trainings?|experiments?|times|values|different|separate|small|tiny|short|quick"
 )
 _NUMBERED = re.compile(
     r"lecture|chapter|week|lesson|section|slide|page|lab|homework|exercise|part|run|model|job"
@@ -98,7 +99,7 @@ def _readings(wording: Wording, figure: Figure, fields: Sequence[Field]) -> list
         )
         readings.append(_Reading(match[0].lower(), Role.SEED_COUNT if counts_seeds else field, weight))
     readings += [_Reading(each.name, each, _FAR) for each in fitting if each.name == LIMIT]
-    if not any(each.weight == _NEXT_TO for each in readings):
+    if not any(each.weight >= _NEXT_TO for each in readings):
         readings += _neighbours(figure)
     return readings
 
@@ -122,14 +123,20 @@ def _names_follow_figures(wording: Wording) -> bool:
 
 def _neighbours(figure: Figure) -> list[_Reading]:
     """The words beside a figure that name no setting, such as "epochs"."""
-    readings = []
-    for word, asides, weight in [
-        (figure.next_word, _COUNTS_RUNS, _IN_ITS_LIST if figure.next_word.endswith("s") else _NEAREST),
-        (figure.last_word, _NUMBERED, _FAR),
-    ]:
-        if word and word not in STOP_WORDS and not is_name(word) and not re.fullmatch(_AND, word):
-            is_aside = asides.fullmatch(word) and isinstance(figure.value, int)
-            readings.append(
-                _Reading(word, Role.ASIDE if is_aside else Role.UNKNOWN, _NEXT_TO if is_aside else weight)
-            )
-    return readings
+    last, following, is_whole = figure.last_word, figure.next_word, isinstance(figure.value, int)
+    readings = [
+        _Reading(last, Role.ASIDE, _OWN_NOUN)
+        if is_whole and _NUMBERED.fullmatch(last) and not following.endswith("s")
+        else _Reading(last, Role.UNKNOWN, _FAR),
+        _Reading(following, Role.RUN_COUNT, _OWN_NOUN)
+        if is_whole and _COUNTS_RUNS.fullmatch(following)
+        else _Reading(following, Role.UNKNOWN, _OWN_NOUN if following.endswith("s") else _NEAREST),
+    ]
+    return [
+        each
+        for each in readings
+        if each.word
+        and each.word not in STOP_WORDS
+        and not is_name(each.word)
+        and not re.fullmatch(_AND, each.word)
+    ]

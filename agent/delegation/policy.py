@@ -31,8 +31,9 @@ class Judges:
     """The classifiers that work beside the language model. Their weights are kept in `store`."""
 
     def __init__(self, embedder: Embedder, store: Path) -> None:
-        self.action = Classifier(Features(embedder), store / "job-actions.json", action_examples())
-        self.use = Classifier(Features(embedder), store / "job-switches.json", use_examples())
+        features = Features(embedder)
+        self.action = Classifier(features, store / "job-actions.json", action_examples(), pair_weight=0.15)
+        self.use = Classifier(features, store / "job-switches.json", use_examples(), pair_weight=0.3)
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from ..classifying import Classifier
 from ..turn import Steps, Turn
 from . import questions
-from .fields import SEED, STEPS, Field, Fields
+from .fields import SEED, STEPS, WARMUP, Field, Fields
 from .measures import Role, meaning_of
 from .runs import MAX_RUNS, Unclear, Values
-from .switches import Use, phrase_about
+from .switches import Use, phrase_about, phrase_before
 from .wording import Wording
 
 MAX_FIGURES = 24
-# How likely it must be that a comparison is meant: to compare two choices that are both named, to add a run
-# that is not spelled out, and to refuse for want of something to compare.
-_TWO_NAMED, _ONE_NAMED, _NONE_NAMED = 0.1, 0.5, 0.9
+# How likely a comparison must be to add a run that is not spelled out, and to refuse for want of one.
+_COMPARING, _SURELY_COMPARING = 0.5, 0.9
 
 
 def read_figures(turn: Turn, wording: Wording, fields: Fields) -> Steps[Values]:
@@ -28,13 +27,19 @@ def read_figures(turn: Turn, wording: Wording, fields: Fields) -> Steps[Values]:
             case Field(name):
                 values.add(name, figure.value, figure.place)
             case Role.SEED_COUNT:
-                values.of[SEED] = list(range(min(int(figure.value), MAX_RUNS + 1))) or [None]
+                values.of[SEED] = _seeds(int(figure.value))
+            case Role.RUN_COUNT:
+                values.run_count = int(figure.value)
             case Role.UNKNOWN:
                 numbers = ", ".join(each.name for each in fields.values() if each.is_number)
                 raise Unclear(
                     f'I have no setting for {figure.written} in "{figure.phrase}". I can set: {numbers}.'
                 )
     return values
+
+
+def _seeds(count: int) -> list[int]:
+    return list(range(min(max(count, 1), MAX_RUNS + 1)))
 
 
 @dataclass(frozen=True)
@@ -52,33 +57,46 @@ class Reader:
     def read(self, paths: Sequence[str]) -> Steps[None]:
         values = self.values
         for each in self.fields.values():
-            yield from self._read_choices(each)
+            self._read_choices(each)
         mentions = self.wording.names(self.fields.values())
         if any(name[0].lower() == "seeds" for _, name in mentions):
             values.of.setdefault(SEED, list(self.fields[SEED].trials))
         named = [
             f for f in self.fields.values() if f.name in values.of or any(f is each for each, _ in mentions)
         ]
+        if self.comparing < _COMPARING and WARMUP not in values.of and self.fields[WARMUP] in named:
+            self._part_steps()
         candidates = [each for each in named if self._may_be_tested(each)]
         switches = [each for each in named if each.off is not None]
         for each in switches:
             self._switch(each, phrase_about(each, self.wording, switches))
-        needs_subject = self.comparing >= _ONE_NAMED and not {*values.varied} - {SEED}
+        is_comparison = self.comparing >= _COMPARING or values.run_count == 2
+        needs_subject = is_comparison and not {*values.varied} - {SEED}
         if paths:
             values.of["data"] = (
                 [(path,) for path in paths] if needs_subject and not candidates else [tuple(paths)]
             )
         if needs_subject and candidates:
             yield from self._vary((yield from questions.tested_setting(self.turn, self.wording, candidates)))
-        elif self.comparing >= _NONE_NAMED and not values.varied:
+        elif values.run_count > 1 and not values.varied:
+            values.of[SEED] = _seeds(values.run_count)
+        elif self.comparing >= _SURELY_COMPARING and not values.varied:
             raise Unclear('I could not tell what to compare. Name a setting, as in "compare sgd with adamw".')
 
-    def _read_choices(self, each: Field) -> Steps[None]:
+    def _part_steps(self) -> None:
+        """A single run has one length, so in "warm up for 8 steps, 40 steps in all" the fewer are the warmup."""
+        if len(steps := {*self.values.of.get(STEPS, ())}) == 2:
+            self.values.of |= {WARMUP: [min(steps)], STEPS: [max(steps)]}
+
+    def _read_choices(self, each: Field) -> None:
         choices = self.wording.choices(each)
         if each.name == "task" and len(choices) > 1:
             choices.pop(each.default, None)  # "Fine-tune the pretrained model" is one task.
-        if len(choices) > 1 and self.comparing < _TWO_NAMED:
-            choices = {(yield from questions.wanted_choice(self.turn, self.wording, each, list(choices))): 0}
+        if len(choices) > 1 and self.comparing < _COMPARING:
+            uses = {
+                choice: self._use(phrase_before(place, self.wording)) for choice, place in choices.items()
+            }
+            choices = {choice: choices[choice] for choice in choices if uses[choice] != Use.OFF} or choices
         for choice, place in choices.items():
             self.values.add(each.name, choice, place)
 
@@ -90,16 +108,19 @@ class Reader:
 
     def _switch(self, each: Field, phrase: str) -> None:
         given = self.values.of.get(each.name, [])
-        if each.off in given or (each.choices and len(given) > 1):
+        if each.off in given or len(self.wording.choices(each)) > 1:
             return
-        odds = self.uses.probabilities(phrase)
-        match max(odds, key=odds.__getitem__):
+        match self._use(phrase):
             case Use.BOTH:
                 self.values.of[each.name] = [*(given or [each.on]), each.off]
             case Use.OFF if not given or each.choices:
                 self.values.of[each.name] = [each.off]
             case _:
                 self.values.of[each.name] = given or [each.on]
+
+    def _use(self, phrase: str) -> Use:
+        odds = self.uses.probabilities(phrase)
+        return max(odds, key=odds.__getitem__)
 
     def _vary(self, tested: Field) -> Steps[None]:
         """For a comparison whose runs are not all spelled out, as in "does warmup matter?"."""

@@ -25,6 +25,8 @@ class Values:
     of: dict[str, list[Any]] = field(default_factory=dict)
     places: dict[str, list[int]] = field(default_factory=dict)
     """Where the request gives them."""
+    run_count: int = 0
+    """How many runs the request speaks of, if it does."""
 
     def add(self, name: str, value: Any, place: int) -> None:
         self.of.setdefault(name, []).append(value)

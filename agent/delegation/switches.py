@@ -6,7 +6,7 @@ A classifier reads the words around the setting's name. Asked the same, a small 
 import re
 from collections.abc import Sequence
 from enum import StrEnum, auto
-from itertools import pairwise
+from itertools import cycle, islice, pairwise
 
 from .fields import Field
 from .wording import Wording
@@ -21,28 +21,48 @@ class Use(StrEnum):
 _IT = "zeta"
 _PHRASINGS = {
     Use.ON: """with {}|use {}|{} on|turn {} on|enable {}|add some {}|keep {}|including {}|{} enabled|{} 5|{} of 5
-        |with {} set to 5|5 {}|{} 5 vs 5|{} at 5, 5 and 5|plus {}|does {} help|and {}|using {}|a bit of {}|apply {}
-        |one with {} 5 and one with {} 5|{} 5 against {} 5|{} 5 in both runs|{} 5 and no longer than that|still use {}""",
-    Use.OFF: """without {}|no {}|{} off|turn off {}|turn {} off|disable {}|with no {}|don't use {}|skip the {}|remove {}
-        |{} disabled|leave out {}|without any {}|with {} removed|drop the {}|do not apply {}|but no {}|nor {}|or {}
-        |train without {}|all of them without {}|run it without using {}""",
+        |with {} set to 5|5 {}|{} 5 vs 5|{} at 5, 5 and 5|plus {}|does {} help|{}|using {}|with {} 5|apply {}
+        |one with {} 5 and one with {} 5|{} 5 against {} 5|{} 5 in both runs|{} 5 and no longer than that
+        |does {} 5 beat {} 5|versus {}|against {}|and another with {}|then {}""",
+    Use.OFF: """without {}|no {}|{} off|turn off {}|turn {} off|disable {}|with no {}|don't use {}|skip the {}
+        |remove {}|{} disabled|with {} turned off|leave out {}|without any {}|with {} removed|drop the {}|do not apply {}|nor {}|or {}
+        |and without {}|all of them without {}|without using {}|both without {}|but without {}|without {}|no {}
+        |instead of {}|rather than {}|not {}|in place of {}""",
     Use.BOTH: """with and without {}|with {} and without|{} on and off|{} vs no {}|one with {} and one with none
         |{} on vs off|without {} and then with it|with {} 5 and without it|no {} against {} 5|with or without {}
         |first with {}, then with it off|{} 5, 5 and none|ablate {}|{} 5 versus none|one without {}, one with
-        |do an ablation of {}|once with {} 5, once without|try {} at 5, and also without|both with {} and without""",
+        |do an ablation of {}|once with {} 5, once without|{} at 5, and also without|is {} better than no {}
+        |one that uses {} and one that does not|with {} vs without {}|{} 5 or no {}""",
 }
-_SETTINGS = ["{}", "train a model {} for 5 steps", "5 steps on my notes, {}, please"]
+# Each phrasing is put in several surroundings, so that the classifier learns to pass over them.
+_OPENINGS = [
+    "",
+    "train a model for 5 steps",
+    "compare sgd with adamw,",
+    "and",
+    "on my notes",
+    "a run with 5 layers",
+    "",
+]
+_CLOSINGS = ["", "for 5 steps", "and tell me the loss", "", ", 5 steps each", "and gelu, please"]
+_SURROUNDINGS = 5
 _WORDS_AROUND = 6
 _JOINT = re.compile(r"[,;]| (?:and|but|or|nor) ")
 
 
 def use_examples() -> list[tuple[str, Use]]:
+    around = zip(cycle(_OPENINGS), cycle(_CLOSINGS), strict=False)
     return [
-        (setting.format(phrasing.strip().replace("{}", _IT)), use)
+        (f"{opening} {phrasing.strip().replace('{}', _IT)} {closing}".strip(), use)
         for use, phrasings in _PHRASINGS.items()
         for phrasing in phrasings.split("|")
-        for setting in _SETTINGS
+        for opening, closing in islice(around, _SURROUNDINGS)
     ]
+
+
+def phrase_before(place: int, wording: Wording) -> str:
+    """For a choice, which only the words before it turn down."""
+    return " ".join([*wording.outline[:place].split()[-2:], _IT])
 
 
 def phrase_about(field: Field, wording: Wording, switches: Sequence[Field]) -> str:

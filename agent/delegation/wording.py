@@ -16,7 +16,8 @@ from .fields import Field
 _NAMES = {
     "steps": r"steps?|iter(ation)?s?|updates|longer",
     "layers": r"layers?(?! norm)|depths?|deep(er)?(?! learning)|blocks|shallow(er)?",
-    "width": r"widths?|wider?|narrow(er)?|dim(ension)?s?|dimensional|(embedding|hidden|model) size|d model|n embd|units",
+    "width": r"widths?|wider?|narrow(er)?|dim(ension)?s?|dimensional|units|d model|n embd"
+    r"|(embedding|hidden|model) (size|dim(ension)?)s?",
     "heads": r"(n )?heads?",
     "context": r"contexts?|(sequence|seq) len(gth)?s?|windows?|block size|ctx",
     "batch_size": r"(mini )?batch(es)?( sizes?)?(?! norm)|bs",

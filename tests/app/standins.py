@@ -4,6 +4,7 @@ The question's first word picks the script. Run this file to get the command lin
 """
 
 import json
+import sys
 import zlib
 
 import numpy as np
@@ -25,6 +26,10 @@ def guess(request):
     if request.messages[-1].text.startswith("hang"):
         return Hang(text)
     return Reply(text, usage=Usage(prompt_tokens=41, cached_tokens=7, output_tokens=3))
+
+
+def no_opinion(request, options):
+    return dict.fromkeys(options, 1 / len(options))
 
 
 class Policy:
@@ -77,7 +82,11 @@ def embed_words(self, texts, context, are_queries):
 def install(patch):
     """Returns the list of the models that get loaded."""
     loaded = []
-    patch(assemble, "load_model", lambda name, **options: loaded.append(name) or ScriptedModel(guess))
+    patch(
+        assemble,
+        "load_model",
+        lambda name, **options: loaded.append(name) or ScriptedModel(guess, no_opinion),
+    )
     patch(assemble, "NotesPolicy", Policy)
     patch(Embedder, "_embed", embed_words)
     return loaded
@@ -87,4 +96,9 @@ if __name__ == "__main__":
     from surefoot.cli.main import main
 
     install(setattr)
+    if "--scripted-trainer" in sys.argv:
+        from delegation import trainer
+
+        sys.argv.remove("--scripted-trainer")
+        trainer.install(setattr)
     main()

@@ -97,7 +97,7 @@ def test_text_from_notes_models_and_file_names_stays_text(surefoot, notes):
         (["search", "x", "-k", "0"], "-k"),
         (["search", " "], "empty"),
         (["logs", "../settings"], "no run"),
-        (["forget"], "one conversation or one folder"),
+        (["forget"], "one conversation, job or folder"),
         (["forget", "0" * 12], "no conversation"),
         (["forget", "/no/such/folder"], "Nothing is kept"),
         (["eval", "run", "nonsense"], "retrieval"),

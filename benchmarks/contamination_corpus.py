@@ -46,7 +46,7 @@ def measure(data: Path, name: str, judge: paraphrase.ParaphraseJudge, show: bool
     pool, started = POOLS[name](data, HELD_OUT), time.process_time()
     by_kind: defaultdict[str, list[tuple[Finding, str]]] = defaultdict(list)
     for corpus, copies in planted(data, pool):
-        for finding in scan(pool.questions, corpus, judge, CallContext()).findings:
+        for finding in scan(pool.questions, corpus, judge, CallContext())[0]:
             kind, copy = copies.get(finding.index, (ABSENT, ""))
             by_kind[kind].append((finding, copy))
             if kind in LEXICAL_KINDS[:3] and len(finding.text.split()) < 13:

@@ -10,7 +10,7 @@ from ...core import SurefootError
 from ..custom import INPUT_FIELDS
 from ..data import CSV_SUFFIXES, Row, read_rows, read_text
 
-MAX_ITEMS = 50_000
+MAX_ITEMS = 20_000
 MAX_ITEM_CHARS = 20_000
 _USUAL_FIELDS = (*INPUT_FIELDS, "problem", "query")
 

@@ -47,7 +47,8 @@ class CandidateSearch:
     def scan(self, block: Stretch, letters: Letters) -> None:
         places, clues = _clues(letters)
         found, columns = self._index.find(clues)
-        words = places[found]
+        order = np.argsort(places[found], kind="stable")
+        words, columns = places[found][order], columns[order]
         for size, indexes, shares in self._scales:
             step = size // 2
             windows = _windows(words // step, columns, len(letters.starts) // step + 1, shares.shape[0])
@@ -147,7 +148,16 @@ def _weighted_clues(cores: list[Letters], sample: Sequence[Letters]) -> tuple[Ha
 
 def _windows(steps: Offsets, columns: Offsets, num_steps: int, num_columns: int) -> csr_array:
     """[windows, columns], with a 1 for each clue in a window. Window i is made of the steps i - 1 and i."""
-    places = (np.concatenate([steps, steps + 1]), np.concatenate([columns, columns]))
-    windows = csr_array((np.ones(2 * len(steps), np.float32), places), shape=(num_steps + 1, num_columns))
+    bounds = steps.searchsorted(np.arange(num_steps + 1))
+    by_step = csr_array((np.ones(len(steps), np.float32), columns, bounds), shape=(num_steps, num_columns))
+    # The product merges repeated clues without sorting them.
+    windows = _adjacent_steps(num_steps) @ by_step
     windows.data[:] = 1
     return windows
+
+
+def _adjacent_steps(count: int) -> csr_array:
+    bounds = (2 * np.arange(count + 2) - 1).clip(0, 2 * count)
+    return csr_array(
+        (np.ones(2 * count, np.float32), np.arange(count).repeat(2), bounds), shape=(count + 1, count)
+    )

@@ -28,7 +28,7 @@ _JSON_LINES = {".jsonl", ".ndjson"}
 _DOCUMENTS = {".pdf", ".docx", ".pptx", ".xlsx", ".xlsm", ".epub", ".ipynb", ".srt", ".vtt"}
 _DOCUMENTS |= {".htm", ".html", ".xhtml"}
 _JSON_KEY = re.compile(r'"[^"\n]{0,80}" ?:')
-_JSON_CHARACTERS = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
+_JSON_CHARACTERS = re.compile(r"\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*")  # A literal start makes it quick.
 
 
 @dataclass(frozen=True)

@@ -7,33 +7,15 @@ from difflib import SequenceMatcher
 from ..core import Message, ToolCall, UserMessage
 from .conversation import Exchange
 from .deciding import worked
-from .figures import free_figures, unsupported_figures
+from .figures import unsupported_figures
 from .fitting import Prompt, clip
 from .turn import Turn
 
 _RECALLED_CHARS = 600
 
 
-def new_figures(text: str, question: str, calls: Sequence[object] = ()) -> list[str]:
-    """The figures of a reply that its question and calls did not bring to it."""
-    given = free_figures(f"{question}\n{json.dumps(calls, default=str)}")
-    return [figure for figure in dict.fromkeys(free_figures(text)) if figure not in given]
-
-
-def result_of(exchange: Exchange) -> str | None:
-    """The one figure that a turn found with its tools."""
-    calls = [call.arguments for call in exchange.answer.tool_calls]
-    if not calls or exchange.answer.status != "answered":
-        return None
-    printed = exchange.messages[-2].text.strip()
-    if free_figures(printed) == [printed]:
-        return printed
-    found = new_figures(exchange.answer.answer, exchange.question, calls)
-    return found[0] if len(found) == 1 else None
-
-
 def last_result(turn: Turn) -> str | None:
-    return result_of(turn.history[-1]) if turn.history else None
+    return turn.history[-1].result if turn.history else None
 
 
 def with_reminder(turn: Turn, prompt: Prompt) -> Prompt:
@@ -49,7 +31,7 @@ def with_reminder(turn: Turn, prompt: Prompt) -> Prompt:
 
 
 def _in_brief(exchange: Exchange) -> Sequence[Message]:
-    result = result_of(exchange)
+    result = exchange.result
     answer = f"The result is {result}." if result else clip(exchange.answer.answer, _RECALLED_CHARS)
     return worked([(exchange.question, answer)])
 

@@ -4,15 +4,19 @@ Shown a call format, a small model calls a tool whatever it is asked. Asked to s
 held to the sentences that name a real action, it chooses well.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ..core import AssistantMessage, Message, SystemMessage, ToolMessage, ToolSpec, UserMessage
+from ..retrieval.words import query_terms
 from .fitting import Prompt, clip
 from .shortlist import summary
 from .turn import Steps, Turn
 
 _INSTRUCTIONS = "You are an assistant with tools. Begin by saying what you will do. The tools are:\n{tools}"
 _ANSWER_CHARS = 300
+_RIVAL = 0.1
+_WORD_ODDS = 2.5
 
 
 def worked(examples: Sequence[tuple[str, str]]) -> list[Message]:
@@ -29,23 +33,45 @@ def tool_examples(tools: Sequence[ToolSpec]) -> list[tuple[str, str]]:
 
 
 def choose_tool(turn: Turn, tools: Sequence[ToolSpec]) -> Steps[ToolSpec | None]:
-    """The tool to call next, or None when it is time to reply.
+    """The tool to call next, or None when it is time to reply."""
+    return next(iter((yield from likely_tools(turn, tools))), None)
+
+
+def likely_tools(turn: Turn, tools: Sequence[ToolSpec]) -> Steps[list[ToolSpec]]:
+    """The best tool to call next, and after it any close rival. Empty when it is time to reply.
 
     The model is shown the request, and scored on how its plan goes on from the tools that have worked so far.
     Shown their results instead, it either goes on down the list of tools or always stops.
     """
-    if turn.results and turn.results[-1][1].failure == "invalid_arguments":
-        return next((spec for spec in tools if spec.name == turn.results[-1][0].name), None)
+    refused = [call.name for call, result in turn.results if result.failure == "invalid_arguments"]
+    if refused and turn.results[-1][1].failure == "invalid_arguments":
+        if refused.count(refused[-1]) < 2 or len(tools) < 2:
+            return [spec for spec in tools if spec.name == refused[-1]]
+        tools = [spec for spec in tools if spec.name != refused[-1]]  # it was the wrong tool
     used = [call.name for call, result in turn.results if not result.failure]
     listing = "\n".join(f"{spec.name}: {summary(spec)}" for spec in tools)
     fixed = [SystemMessage(_INSTRUCTIONS.format(tools=listing)), *worked(_examples(tools))]
-    earlier = [worked([(e.question, clip(e.answer.answer, _ANSWER_CHARS))]) for e in turn.history[-1:]]
+    # A figure that is carried on says nothing about the next tool, and the turn that gave it misleads.
+    history = [] if turn.history and turn.history[-1].result else turn.history[-1:]
+    earlier = [worked([(e.question, clip(e.answer.answer, _ANSWER_CHARS))]) for e in history]
     options = {_plan([*used, spec.name]): spec for spec in tools}
     choice = yield from turn.choose(
         "decide", Prompt(fixed, [UserMessage(turn.question)], earlier), [*options, _plan(used)]
     )
-    wants_more = choice.probabilities[_plan(used)] < 0.5
-    return options[max(options, key=choice.probabilities.__getitem__)] if wants_more else None
+    if choice.probabilities[_plan(used)] >= 0.5:
+        return []
+    named = _own_words(turn.question, tools)
+    odds = {plan: choice.probabilities[plan] * _WORD_ODDS ** named[options[plan].name] for plan in options}
+    best, *others = sorted(options, key=lambda plan: -odds[plan])
+    return [options[best], *(options[plan] for plan in others if choice.probabilities[plan] >= _RIVAL)]
+
+
+def _own_words(request: str, tools: Sequence[ToolSpec]) -> dict[str, int]:
+    """For each tool, how many of the request's words are in its summary and in no other's, up to two."""
+    asked = set(query_terms(request))
+    shared = {spec.name: asked.intersection(query_terms(f"{spec.name} {summary(spec)}")) for spec in tools}
+    uses = Counter(word for words in shared.values() for word in words)
+    return {name: min(2, sum(uses[word] == 1 for word in words)) for name, words in shared.items()}
 
 
 def _plan(names: Sequence[str]) -> str:

@@ -22,15 +22,16 @@ from ..core import (
 )
 from ..tools.function import describe_invalid
 from .calling import CALL_TOKENS, next_calls
-from .carrying import miscopied, new_figures, with_reminder
+from .carrying import miscopied, with_reminder
 from .deciding import in_plain_words
+from .figures import new_figures
 from .fitting import Prompt
 from .limits import identity
 from .programs import can_be_tried, run_agreed
 from .salvage import looks_like_call, salvage_calls
 from .shortlist import Shortlist
 from .turn import Steps, Turn
-from .verifying import denied_tools, failure_note, invented, report_denial, report_results
+from .verifying import denied_tools, failure_note, invented, omission_note, report_denial, report_results
 from .voting import resampled, vote
 
 DEFAULT_INSTRUCTIONS = "You are a helpful assistant. Be brief, and take every figure from the tools' results."
@@ -71,7 +72,7 @@ class ToolLoop:
                 if not turn.aids.retry:
                     return Answer(status="stopped", reason="malformed", answer=_UNUSABLE)
             elif not (figures := (yield from self._invented(turn, reply))):
-                note = "" if turn.shape else failure_note(turn.results)
+                note = "" if turn.shape else failure_note(turn.results) + omission_note(turn, reply.text)
                 return Answer(status="answered", answer=_text_of(turn, reply) + note)
             elif may_repair_figures:
                 may_repair_figures = False
@@ -148,7 +149,7 @@ class ToolLoop:
         if _asks_first(turn):
             # With no result to work from, the reply may need all that earlier tools gave.
             history = prompt.history if turn.results else [exchange.messages for exchange in turn.history]
-            fixed, current = in_plain_words(prompt.fixed), in_plain_words(prompt.current)
+            fixed, current = in_plain_words(prompt.fixed), in_plain_words(turn.messages)
             prompt = Prompt(fixed, current, [in_plain_words(each) for each in history])
         return (yield from turn.generate("loop", prompt, answer, draft))
 

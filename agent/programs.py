@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from ..core import Message, Reply, Request, SystemMessage, ToolCall, ToolResult, ToolSpec
 from ..tools.code import PYTHON
-from .carrying import new_figures
 from .deciding import in_plain_words, worked
+from .figures import new_figures
 from .fitting import Prompt
 from .limits import identity
 from .turn import Steps, Turn
@@ -28,23 +28,35 @@ class Style:
     start: str = ""
 
 
-_COMMENTED = [
+_PLANNED = [
     (
         "The last result is 45.\nGood. Which weekday falls that many days after 3 March 2021?",
-        f"{OPENING}import datetime\n\n# The last result\nn = 45\n# That many days after 3 March 2021\n"
-        'day = datetime.date(2021, 3, 3) + datetime.timedelta(days=n)\n# Its weekday\nprint(day.strftime("%A"))\n```',
+        f"""{OPENING}# Task: find the weekday 45 days after 3 March 2021.
+# Plan: add 45 days to the date, then format the date as a weekday.
+import datetime
+
+day = datetime.date(2021, 3, 3) + datetime.timedelta(days=45)
+print(day.strftime("%A"))
+```""",
     ),
     (
         "run code for the area of a circle of radius 4, to one decimal place",
-        f"{OPENING}import math\n\n# The area\narea = math.pi * 4**2\n# To one decimal place\nprint(round(area, 1))\n```",
+        f"""{OPENING}# Task: find the area of a circle of radius 4, to one decimal place.
+# Plan: square 4 with **, multiply by math.pi, then round.
+import math
+
+area = math.pi * 4**2
+print(round(area, 1))
+```""",
     ),
 ]
 TERSE = Style([SystemMessage(f"{_EXPERT} without comments, which prints the answer.")])
-_STYLES = (
-    Style([SystemMessage(f"{_EXPERT} which prints the answer."), *worked(_COMMENTED)]),
-    TERSE,
-    Style([SystemMessage(f"{_EXPERT} which prints the answer. Use no functions of your own.")], "# Step 1:"),
+_WITH_PLAN = Style([SystemMessage(f"{_EXPERT} which prints the answer."), *worked(_PLANNED)], "# Task:")
+_IN_STEPS = Style(
+    [SystemMessage(f"{_EXPERT} which prints the answer. Use no functions of your own.")],
+    "import math\n\n# Step 1:",
 )
+_GREEDY, _SAMPLED = (_WITH_PLAN, TERSE, _IN_STEPS), (_IN_STEPS, _WITH_PLAN)
 
 
 def code_parameter(spec: ToolSpec) -> str | None:
@@ -57,7 +69,9 @@ def code_parameter(spec: ToolSpec) -> str | None:
 def write_code(turn: Turn, prompt: Prompt, start: str = "") -> Steps[str]:
     request = Request(start=OPENING + start, stop=("```",), max_tokens=600)
     reply = yield from turn.generate("code", prompt, request, draft=True)
-    return (match[1] if (match := _FENCED.search(reply.text)) else reply.text).strip()
+    code = match[1] if (match := _FENCED.search(reply.text)) else reply.text
+    # math.pow rounds large whole numbers without a word, and the built-in does not.
+    return code.strip().replace("math.pow(", "pow(")
 
 
 def earlier_program(turn: Turn, parameter: str = "code") -> list[list[Message]]:
@@ -72,14 +86,12 @@ def earlier_program(turn: Turn, parameter: str = "code") -> list[list[Message]]:
 
 def write_program(turn: Turn, prompt: Prompt, spec: ToolSpec, number: int = 0) -> Steps[Reply]:
     """Each style is tried once as it is, and after that by sampling."""
-    style, parameter = _STYLES[number % len(_STYLES)], code_parameter(spec) or ""
+    is_greedy, parameter = number < len(_GREEDY), code_parameter(spec) or ""
+    style = _GREEDY[number] if is_greedy else _SAMPLED[number % len(_SAMPLED)]
+    current = in_plain_words(prompt.current, "write the program for")
     history = earlier_program(turn, parameter) or [in_plain_words(each) for each in prompt.history[-1:]]
-    asked = Prompt(
-        style.fixed, in_plain_words(prompt.current, "write the program for"), history, lasting=True
-    )
-    code = yield from write_code(
-        turn if number < len(_STYLES) else resampled(turn, number), asked, style.start
-    )
+    asked = Prompt(style.fixed, current, history, lasting=True)
+    code = yield from write_code(turn if is_greedy else resampled(turn, number), asked, style.start)
     return Reply(calls=(ToolCall(name=spec.name, arguments={parameter: code}),))
 
 

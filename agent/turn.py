@@ -91,10 +91,12 @@ class Turn:
                 if draft:
                     yield Draft(text)
 
-    def choose(self, purpose: str, prompt: Prompt, options: Sequence[str]) -> Steps[Choice]:
+    def choose(
+        self, purpose: str, prompt: Prompt, options: Sequence[str], tools: Sequence[ToolSpec] = ()
+    ) -> Steps[Choice]:
         self.context.budget.check_time()
         started = time.monotonic()
-        request = fit(self.model, prompt, Request(max_tokens=64))
+        request = fit(self.model, prompt, Request(tools=tools, max_tokens=64))
         choice = self.sessions[purpose].choose(request, options, self.context)
         self.context.budget.spend_tokens(choice.usage.output_tokens)
         yield _prompted(purpose, request, choice, started)

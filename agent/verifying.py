@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from ..core import Answer, ToolCall, ToolResult
-from .figures import unsupported_figures
+from .figures import is_figure, stated_figures, unsupported_figures
 from .fitting import clip
 from .turn import Turn
 
@@ -49,6 +49,14 @@ def failure_note(outcomes: Sequence[Outcome]) -> str:
     """What to add to a reply that may pass over a failure: each tool whose last call failed."""
     latest = {call.name: (call, result) for call, result in outcomes if result.failure != "unknown_tool"}
     return "".join(f"\n[{_describe(outcome)}]" for outcome in latest.values() if outcome[1].failure)
+
+
+def omission_note(turn: Turn, text: str) -> str:
+    """What to add to a reply that does not give the last result, if that is a single figure."""
+    if not turn.aids.figures or not turn.results or not is_figure(result := turn.results[-1][1].text):
+        return ""
+    is_stated = len(unsupported_figures(text, [result])) < len(stated_figures(text))
+    return "" if is_stated or result.strip() in text.split() else f"\n[{_describe(turn.results[-1])}]"
 
 
 def _describe(outcome: Outcome) -> str:

@@ -16,6 +16,7 @@ from ..evals.calculator import Taught, calculator_suite
 from ..evals.custom import CUSTOM
 from ..evals.data import CSV_SUFFIXES
 from ..evals.delegation import delegation_suite
+from ..evals.gsm8k import GSM8K
 from ..evals.metrics import EvalResult
 from ..evals.notes_qa import FOLLOW_UPS, NOTES_QA
 from ..evals.reliability import RELIABILITY
@@ -37,7 +38,7 @@ CALCULATOR = calculator_suite(
     Taught({EXPRESSIONS[name]: wordings for name, wordings in REQUESTS.items()}, OPENINGS, is_held_out)
 )
 DELEGATION = delegation_suite(sub_agent_under_test)
-SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, RELIABILITY, BFCL, CALCULATOR, DELEGATION, CUSTOM]
+SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, RELIABILITY, BFCL, GSM8K, CALCULATOR, DELEGATION, CUSTOM]
 
 # The data and the notes count by their content, and the rest cannot change an output.
 _NOT_PROVENANCE = {"home", "notes", "api_key", "base_url", "mcp_config", "allow_tools", "record_days"}

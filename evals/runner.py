@@ -96,15 +96,17 @@ def _screened(log: Log, samples: Sequence[Sample], screen: Screen | None) -> Log
 def _solve_rest(
     suite: Suite, setup: Setup, samples: Sequence[Sample], log: Log, parallel: int | None
 ) -> None:
+    task = f"Evaluating {suite.name}"
+
     def keep(record: SampleRecord) -> None:
         log.append(record)
-        setup.context.report(suite.name, len(log.records), len(samples))
+        setup.context.report(task, len(log.records), len(samples))
 
     log.write()  # which also drops a line that was cut short
     done = {record.sample.id for record in log.records}
     if rest := [sample for sample in samples if sample.id not in done]:
         threads = (parallel or setup.model.batch_size) if suite.batches else 1
-        setup.context.report(suite.name, len(done), len(samples))
+        setup.context.report(task, len(done), len(samples))
         solve_all(suite, setup, rest, min(threads, len(rest)), keep)
 
 

@@ -15,8 +15,8 @@ def split_at_commas(value: Any) -> Any:
 
 
 _LIST = BeforeValidator(split_at_commas)
-_Names = Annotated[tuple[str, ...], _LIST, Field(min_length=1)]
-_Lengths = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_CHAIN_STEPS)], ...], _LIST, Field(min_length=1)]
+_Names = Annotated[tuple[str, ...], Field(min_length=1), _LIST]
+_Lengths = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_CHAIN_STEPS)], ...], Field(min_length=1), _LIST]
 
 
 class EvalSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):

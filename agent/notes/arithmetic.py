@@ -89,37 +89,38 @@ _MISSING = [
 _CONSTANTS = {Decimal(n) for n in [0, 1, 2, 3, "0.5", 7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600, 10**6]}
 _PRECISION = re.compile(r"\w+ (?:decimal|significant|d\.?p\b)")  # a figure, but no operand
 _EVIDENCE_CHARS = 1800
+_DIRECT_STEPS = 2
 
 
 def from_question(turn: Turn) -> Steps[Answer | None]:
     """None if the question does not hold all the figures that it needs."""
     question = turn.standalone
     if typed := as_typed(question):
-        return (yield from _calculate(turn, typed))
+        return (yield from calculated(turn, typed))
     choice = yield from turn.choose(
         "missing", Prompt(_MISSING, [UserMessage(question)], lasting=True), [_ALL_GIVEN, _LOOK_UP]
     )
     # The model leans towards "all given", and most problems need two figures.
     if choice.probabilities[_LOOK_UP] > (0.3 if len(free_figures(question)) > 1 else 0.1):
         return None
-    expression = yield from _set_up(turn, question)
+    expression = yield from set_up(turn, question)
     if expression is None:
         return None
     if turn.aids.figures and (invented := _not_in(question, expression) - _CONSTANTS):
         yield Checked("figures", False, f"the question does not give {_listed(invented)}")
         return None
-    return (yield from _calculate(turn, expression))
+    return (yield from calculated(turn, expression))
 
 
 def from_notes(turn: Turn, passages: Sequence[Passage], checkers: "Checkers") -> Steps[Answer | None]:
     """None unless each figure that the question lacks is in a sentence that bears on it."""
     evidence = next(iter(batches(passages, _EVIDENCE_CHARS)), [])
-    expression = yield from _set_up(turn, f"Notes:\n{in_digits(present(evidence))}\n\n{turn.standalone}")
+    expression = yield from set_up(turn, f"Notes:\n{in_digits(present(evidence))}\n\n{turn.standalone}")
     if expression is None:
         return None
     taken = _not_in(turn.standalone, expression)
     if not taken and len(free_figures(turn.standalone)) > 1:
-        return (yield from _calculate(turn, expression))
+        return (yield from calculated(turn, expression))
     request = Request(start=_LOOK_UP, stop=("\n",), max_tokens=40)
     missing = yield from turn.generate(
         "missing", Prompt(_MISSING, [UserMessage(turn.standalone)], lasting=True), request
@@ -140,18 +141,20 @@ def from_notes(turn: Turn, passages: Sequence[Passage], checkers: "Checkers") ->
         yield Checked("figures", False, f"no passage on this gives {_listed(unsourced) or 'a figure'}")
         return None
     cited = [sources[figure] for figure in sorted(sources.keys() - _CONSTANTS or sources.keys())]
-    return (yield from _calculate(turn, expression, [quote.citation() for quote in dict.fromkeys(cited)]))
+    return (yield from calculated(turn, expression, [quote.citation() for quote in dict.fromkeys(cited)]))
 
 
-def _set_up(turn: Turn, problem: str) -> Steps[str | None]:
+def set_up(turn: Turn, problem: str) -> Steps[str | None]:
     """An expression from written working, or else from a direct call, which must use every figure asked about."""
     reply = yield from turn.generate(
-        "work", Prompt(_WORKING, [UserMessage(problem)], lasting=True), Request(max_tokens=120), draft=True
+        "work", Prompt(_WORKING, [UserMessage(problem)], lasting=True), Request(max_tokens=300), draft=True
     )
     from_working = (
         None if reply.cut_off else as_expression(reply.text, known_figures([problem], as_written=True))
     )
-    unused = _unused(turn.standalone, from_working) if from_working else []
+    # A long problem often states figures that it does not need, and is too much for one direct call.
+    is_short = reply.text.count("=") <= _DIRECT_STEPS
+    unused = _unused(turn.standalone, from_working) if from_working and is_short else []
     if not turn.aids.retry or (from_working and not unused):
         return from_working
     yield Checked(
@@ -182,7 +185,7 @@ def _direct_examples() -> list[Message]:
     return messages
 
 
-def _calculate(turn: Turn, expression: str, citations: Sequence[Citation] = ()) -> Steps[Answer]:
+def calculated(turn: Turn, expression: str, citations: Sequence[Citation] = ()) -> Steps[Answer]:
     result = yield from turn.call(ToolCall(name=calculate.spec.name, arguments={"expression": expression}))
     if result.failure:
         return Answer(status="stopped", reason="tool_failed", answer=f"The calculator refused: {result.text}")

@@ -17,6 +17,9 @@ _LONE_NUMBER = re.compile(r"-?[\d.,]*\s?[%?]?")
 _SYMBOLS_ONLY = re.compile(
     r"(?:what(?:'?s| is) )?([\d\s.,()]+(?:[-+*/^×÷]+[\d\s.,()]+)+)[=?]?", re.IGNORECASE
 )
+_UNITS = re.compile(
+    r"(?<=\d)(?:[ /](?!x |thousand|\w+illion|per ?cent)[A-Za-z]+){1,4}(?= [-+*/×÷x] \(?\d|\)|$)"
+)
 _MAX_CHARS = 2000
 
 
@@ -43,15 +46,7 @@ def as_expression(working: str, given: Collection[Decimal]) -> str | None:
     worked_out: dict[Decimal, str] = {}
     expression = None
     for left, result in _STEP.findall(_THOUSANDS_OR_CURRENCY.sub("", working)):
-        words = left.split()
-        endings = (" ".join(words[start:]) for start in range(len(words)))
-        # An ending that follows an operator would be half a formula.
-        whole = (
-            e
-            for e, before in zip(endings, ["", *words], strict=False)
-            if not re.search(r"[-+*/×÷^(]$", before)
-        )
-        if expression := next((e for e in whole if not re.match(r"[+*/×÷^]|- ", e) and value_of(e)), None):
+        if expression := _ending(left) or _without_units(left, result):
             expression = NUMBER.sub(lambda number: worked_out.get(Decimal(number[0]), number[0]), expression)
             if len(expression) > _MAX_CHARS:
                 return None
@@ -59,3 +54,22 @@ def as_expression(working: str, given: Collection[Decimal]) -> str | None:
             if (size := abs(Decimal(result))) not in given:
                 worked_out[size] = f"(-({expression}))" if result.startswith("-") else f"({expression})"
     return expression
+
+
+def _ending(text: str) -> str | None:
+    """The longest ending that the calculator can read. One that follows an operator would be half a formula."""
+    words = text.split()
+    whole = (
+        " ".join(words[start:])
+        for start, before in enumerate(["", *words[:-1]])
+        if not re.search(r"[-+*/×÷^(]$|^x$", before)
+    )
+    return next((e for e in whole if not re.match(r"[+*/×÷^]|[-x] ", e) and value_of(e)), None)
+
+
+def _without_units(text: str, result: str) -> str | None:
+    """Reads "5 pens * 4 days". A word such as "squared" is no unit, so the step's own result must be near."""
+    expression = _ending(_UNITS.sub("", text.rstrip()))
+    value = NUMBER.fullmatch((value_of(expression) or "").lstrip("-")) if expression else None
+    claimed = abs(Decimal(result))
+    return expression if value and abs(Decimal(value[0]) - claimed) <= claimed / 10 else None

@@ -17,9 +17,13 @@ from surefoot.agent.notes.working import as_expression, as_typed, value_of
         ("The total = 6 * 7 = 41", "6 * 7"),
         ("The change is 5 - 8 = -3.\nTwice that is -3 * 2 = -6.", "-(-(5 - 8)) * 2"),
         ("The answer is 12.", None),
-        ("That is 5 boxes * 3 + 2 = 17", None),
-        ("That is 5 boxes - 3 + 2 = 4", None),
-        ("First 2 + 3 = 5.\nThen 5 pens * 4 days = 20.", None),
+        ("That is 5 boxes * 3 + 2 = 17", "5 * 3 + 2"),
+        ("That is 5 boxes - 3 + 2 = 4", "5 - 3 + 2"),
+        ("She earns $12/hour * 37 hours a week = $454.", "12 * 37"),
+        ("That is 5 big boxes * 3 + 2 = 5", None),
+        ("That is 3 million people * 2 = 6 million", None),
+        ("First 2 + 3 = 5.\nThen 5 pens * 4 days = 20.", "(2 + 3) * 4"),
+        ("First 2 + 3 = 5.\nThen 5 * the days = 20.", None),
     ],
 )
 def test_working_becomes_one_expression_or_none(working, expression):

@@ -42,6 +42,7 @@ class RememberingModel:
     def __init__(self, model: Model) -> None:
         self._model, self._memory = model, {}
         self.name, self.context_window = model.name, model.context_window
+        self.batch_size = 1
         self.knows_when_to_call, self.count_tokens = model.knows_when_to_call, model.count_tokens
 
     def open_session(self) -> RememberingSession:

@@ -1,13 +1,12 @@
 """Where a model runs, in what precision, and whether it fits there."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import get_args
 
-import psutil
 import torch
 
 from ..core import SurefootError
+from ..core.memory import free_main_memory
 from . import int8
 from .config import DecoderConfig
 from .kernel.library import Kernel, find_kernel
@@ -94,13 +93,7 @@ def _int8_placement(config: DecoderConfig | None) -> Placement | None:
 
 
 def free_memory(device: str) -> int:
-    if device == "cuda":
-        return torch.cuda.mem_get_info()[0]
-    free = psutil.virtual_memory().available
-    container_limit = Path("/sys/fs/cgroup/memory.max")
-    if container_limit.exists() and (limit := container_limit.read_text().strip()).isdigit():
-        return min(free, int(limit) - psutil.Process().memory_info().rss)
-    return free
+    return torch.cuda.mem_get_info()[0] if device == "cuda" else free_main_memory()
 
 
 def require_memory(name: str, placement: Placement, weight_count: float, other_bytes: float) -> None:

@@ -21,7 +21,7 @@ def _fields(**types: type) -> list[tuple[str, type]]:
 class Inputs(Structure):
     _fields_ = _fields(
         rows=c_void_p, count=c_int64, width=c_int64, form=c_int64, eps=c_float, gains=c_void_p, mixer=c_void_p,
-        blocks=c_int64, rounded=c_void_p, stride=c_int64, scales=c_void_p, sums=c_void_p,
+        blocks=c_int64, rounded=c_void_p, stride=c_int64, scales=c_void_p, sums=c_void_p, are_weights=c_int64,
     )  # fmt: skip
 
 

@@ -42,6 +42,7 @@ def pack(kernel: Kernel, weight: Tensor, bias: Tensor | None, gain: Tensor | Non
     panels = buffer[: channels * width].view(torch.int32).view(-1, MULTIPLE // PANEL, width // 4, PANEL)
     scales, biases = buffer[channels * width :].view(torch.float32).chunk(2)
     rounding = Rounding(rows := torch.zeros(MULTIPLE, width), PLAIN, gain=gain)
+    rounding.inputs.are_weights = True
     fours = rounding.rounded.view(torch.int32)[:, : width // 4].unflatten(0, (-1, PANEL)).mT
     # A few channels at a time, so that their full-precision copy stays in the CPU's cache.
     for part, panel, scale in zip(weight.split(MULTIPLE), panels, scales.split(MULTIPLE), strict=True):

@@ -57,7 +57,8 @@ def test_a_product_is_exactly_that_of_its_rounded_rows(name, width):
     weight[0] = x[0]  # the largest sums there can be
 
     def rounded(rows):
-        kernel.round((rounding := Rounding(rows, 0)).inputs, 2)
+        (rounding := Rounding(rows, 0)).inputs.are_weights = rows is weight
+        kernel.round(rounding.inputs, 2)
         return rounding.rounded[:, :width].view(torch.int8).double() * rounding.scales[:, None]
 
     result = KernelLinear(kernel, pack(kernel, weight, bias, None), *weight.shape)(x)

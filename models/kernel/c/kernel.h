@@ -18,6 +18,7 @@ typedef struct {
     int64_t stride;
     float *scales;  // [count]
     int32_t *sums;  // [count], of each rounded row
+    int64_t are_weights;  // and so always use the whole range
 } Inputs;
 
 typedef struct {

@@ -40,6 +40,12 @@ TARGET static void round_row(const void *work, int64_t row) {
     const float *rotated = buffers[!side];
     floats peaks = all(1e-20f);
     for (int64_t i = 0; i < width; i += LANES) peaks = larger(peaks, magnitude(AT(rotated + i)));
+#ifdef BOUNDS_PAIRS
+    for (int64_t i = 0; i < width && !in->are_weights; i += LANES) {
+        const floats x = AT(rotated + i);
+        peaks = larger(peaks, magnitude(x + _mm256_permute_ps(x, 0xb1)));
+    }
+#endif
     const float step = largest(peaks) / 127, steps = 1 / step;
     int8_t *restrict rounded = in->rounded + row * in->stride;
     int32_t sum = 0;

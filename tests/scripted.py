@@ -34,7 +34,7 @@ class ScriptedModel:
 
     `choose(request, options)` gives part of the chosen option's text, or a dict of probabilities. A model that
     has it is asked what to do before each step, as a small model is. `requests` holds all that was asked.
-    Each word of a reply counts as one token.
+    Each word of a reply counts as one token. `doubt` is the odds that it gives to a tool's not fitting.
     """
 
     name = "scripted"
@@ -45,6 +45,7 @@ class ScriptedModel:
         self.knows_when_to_call = choose is None
         self.batch_size = 1
         self.requests = []
+        self.doubt = 0.0
 
     def open_session(self):
         return self
@@ -63,6 +64,8 @@ class ScriptedModel:
 
     def choose(self, request, options, context):
         context.raise_if_cancelled()
+        if request.tools:
+            return Choice(dict.fromkeys(options, 0.0) | {options[0]: 1 - self.doubt, options[-1]: self.doubt})
         self.requests.append(request)
         chosen = self._choose(request, options)
         if isinstance(chosen, dict):

@@ -245,4 +245,5 @@ def _show(result: "EvalResult", as_json: bool, thresholds: Sequence["Threshold"]
         stderr().error(f"The first crash was in {result.first_crash}")
     if problems := shortfalls(result, thresholds):
         stderr().error(" ".join(problems))
+    if problems or 0 < result.crashed == result.n:
         raise Exit(1)

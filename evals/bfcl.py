@@ -17,6 +17,7 @@ from ..core import (
     CallContext,
     CallStarted,
     Draft,
+    Finished,
     SurefootError,
     ToolResult,
     ToolSpec,
@@ -144,6 +145,8 @@ def _solver(setup: Setup) -> Iterator[Solve]:
             for event in stream:
                 if isinstance(event, CallStarted) or (decides_first and isinstance(event, Draft)):
                     break
+                if isinstance(event, Finished) and event.answer.reason == "time":
+                    raise SurefootError(event.answer.answer)  # or it would count as a wise refusal
                 events.append(event)
         calls = [call for m in turns[0].messages if isinstance(m, AssistantMessage) for call in m.calls]
         return {

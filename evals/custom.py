@@ -1,5 +1,7 @@
 """A user's own suite: inputs and accepted answers from JSON Lines or CSV."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
@@ -20,6 +22,7 @@ from .transcript import run_agent
 MAX_LABELS = 200
 INPUT_FIELDS = ("input", "question", "prompt", "text")
 _TARGETS = ("target", "answer", "expected", "label")
+_NUMERALS, _POINT_GROUPS = re.compile(r"[\d\s.,()+-]+"), re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 class _Item(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
@@ -27,6 +30,12 @@ class _Item(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
     input: str = Field(min_length=1, validation_alias=AliasChoices(*INPUT_FIELDS))
     target: list[str] = Field(default=[], validation_alias=AliasChoices(*_TARGETS))
     group: str = ""
+
+    @field_validator("input", "group")
+    @classmethod
+    def _as_typed(cls, text: str) -> str:
+        """A model reads a no-break space or a separate accent as other tokens."""
+        return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
     @field_validator("target", mode="before")
     @classmethod
@@ -45,10 +54,14 @@ def checked_scorers(names: Sequence[str]) -> list[str]:
 
 def samples_of(rows: Iterable[Row], scorers: Sequence[str] | None) -> list[Sample]:
     items = [(row, row.parse(_Item)) for row in rows]
-    are_numbers = all(scoring.as_number(text) is not None for _, item in items for text in item.target)
+    targets = [text for _, item in items for text in item.target]
+    # One number in an odd form must be refused, and not turn all the others into text.
+    read = [scoring.as_number(text) is not None for text in targets]
+    are_numbers = all(read) or (2 * sum(read) >= len(read) and all(map(_NUMERALS.fullmatch, targets)))
+    has_decimal_commas = any(map(scoring.DECIMAL_COMMA.fullmatch, targets))
     scorers = checked_scorers(scorers or (["numeric"] if are_numbers else ["contains", "exact", "token_f1"]))
     for row, item in items:
-        if fault := _fault(item, scorers):
+        if fault := _fault(item, scorers, has_decimal_commas):
             raise row.fault(fault)
     labels = sorted({item.target[0] for _, item in items}) if "labels" in scorers else []
     if len(labels) > MAX_LABELS:
@@ -56,11 +69,13 @@ def samples_of(rows: Iterable[Row], scorers: Sequence[str] | None) -> list[Sampl
     return [_sample(item, number, scorers, labels) for number, (_, item) in enumerate(items, 1)]
 
 
-def _fault(item: _Item, scorers: Sequence[str]) -> str | None:
+def _fault(item: _Item, scorers: Sequence[str], has_decimal_commas: bool) -> str | None:
     if not all(item.target) or not (item.target or set(scorers) == {"perplexity"}):
         return f"it needs an accepted answer, in a field named {' or '.join(_TARGETS)}."
     if "numeric" in scorers and (odd := [text for text in item.target if scoring.as_number(text) is None]):
-        return f"the numeric scorer needs a number, and not {odd[0]!r}."
+        return f"the numeric scorer needs a number, and not {odd[0]!r}. Write it plainly, or name other --scorers."
+    if "numeric" in scorers and has_decimal_commas and any(map(_POINT_GROUPS.fullmatch, item.target)):
+        return "other targets have decimal commas, so this one's point is unclear. Write it plainly."
     return "the labels scorer needs one label." if "labels" in scorers and len(item.target) > 1 else None
 
 

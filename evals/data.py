@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ MAX_FILE_BYTES = 256 * 2**20
 CSV_SUFFIXES = (".csv", ".tsv")
 _DELIMITERS = ",;\t|"
 _HEADER_SEARCH_LINES = 30
+_ARRAY, _ITEM_START = re.compile(r"\s*\[\s*\{"), re.compile(r"[^\s,]")
 _OBJECT = TypeAdapter(dict[str, Any])
 
 
@@ -61,11 +63,29 @@ def read_rows(file: Path, columns: Collection[str]) -> Iterator[Row]:
 
 
 def jsonl_rows(file: Path) -> Iterator[Row]:
-    for number, line in enumerate(read_text(file).split("\n"), 1):
-        if line.strip():
-            with _at_line(file, number):
-                fields = _OBJECT.validate_json(line)
-            yield Row(file, number, number, fields)
+    """One object a line, or one array of objects."""
+    text = read_text(file)
+    lines = ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+    for number, written in _array_items(file, text) if _ARRAY.match(text) else lines:
+        with _at_line(file, number):
+            fields = _OBJECT.validate_json(written)
+        yield Row(file, number, number + written.count("\n"), fields)
+
+
+def _array_items(file: Path, text: str) -> Iterator[tuple[int, str]]:
+    """Each item's first line and its text."""
+    try:
+        count = len(json.loads(text))
+    except json.JSONDecodeError as error:
+        raise SurefootError(f"{file}, line {error.lineno}: it is not valid JSON ({error.msg}).") from None
+    except (ValueError, RecursionError) as error:  # a huge number, or nesting without end
+        raise SurefootError(f"Cannot read {file}: {error}.") from None
+    number, start, end = 1, 0, text.index("[") + 1
+    for _ in range(count):
+        previous, start = start, next(_ITEM_START.finditer(text, end)).start()
+        number += text.count("\n", previous, start)
+        end = json.JSONDecoder().raw_decode(text, start)[1]
+        yield number, text[start:end]
 
 
 @contextmanager

@@ -16,7 +16,7 @@ _NUMBER = re.compile(
     r"(?:(?<![\w)])[-−])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?"
 )
 _CURRENCY = re.compile(r"[$€£¥]")
-_DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,}))")
+DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,}))")
 # A number keeps its sign and point, and C++ its pluses, since without them it is another answer.
 _WORD = re.compile(r"(?:(?<!\w)-(?=\d))?(?:\d+(?:[.,]\d+)+|\w+)(?:[+#]+(?!\w))?")
 _ARTICLES = {"a", "an", "the"}
@@ -52,7 +52,7 @@ def numbers_in(text: str) -> list[Decimal]:
 def as_number(target: str) -> Decimal | None:
     """A target that is one number, as a spreadsheet may show it: 1,200 or 3,5 or $4 or 12%."""
     text = "".join(_CURRENCY.sub("", target).split()).removesuffix("%").removeprefix("+")
-    if _DECIMAL_COMMA.fullmatch(text):
+    if DECIMAL_COMMA.fullmatch(text):
         text = text.replace(",", ".")
     return numbers_in(text)[0] if _NUMBER.fullmatch(text) else None
 

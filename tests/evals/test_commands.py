@@ -51,6 +51,7 @@ def test_a_csv_file_is_a_suite_and_a_threshold_sets_the_exit_code(evals, use_mod
         '\ufeffQuestion;Answer\r\n"Café, or\r\ntea?";"a; b"\r\n;\r\n'.encode(),
         'sep=,\nMy quiz\n\n input , target,\n"Café, or\ntea?", a; b,\n'.encode("cp1252"),
         'prompt\texpected\n"Café, or\ntea?"\ta; b'.encode("utf-16"),
+        'input,target\n"Cafe\u0301,\xa0or\ntea?",a; b'.encode(),
     ],
 )
 def test_csv_as_spreadsheets_save_it_gives_the_same_sample(evals, use_model, tmp_path, content):
@@ -74,6 +75,10 @@ def test_csv_as_spreadsheets_save_it_gives_the_same_sample(evals, use_model, tmp
         ("a.csv", "input,target\nx,1\n", ["--fail-under", "nan"], "takes a number"),
         ("a.jsonl", '{"input": "x", "target": "y"}\n\n[1]\n', [], "line 3: Input should be an object"),
         ("a.jsonl", '{"target": "y"}', [], "line 1: input: Field required"),
+        ("a.json", '[\n {"input": "x",\n  "target": "y"},\n {"input": "z"}\n]', [], "line 4: it needs an"),
+        ("a.json", '[\n {"input": "x", "target": "y"},\n {"input" "z"}]', [], "line 3: it is not valid JSON"),
+        ("a.csv", "input,target\nx,1\ny,(4)\n", [], "line 3: the numeric scorer needs a number"),
+        ("a.csv", "input;target\nx;2.400\ny;3,5\n", [], "line 2: other targets have decimal commas"),
         ("a.py", "x = 1\nx / 0\n", [], "line 2: ZeroDivisionError"),
         ("a.py", "x = 1\n(\n", [], "line 2: SyntaxError"),
         ("a.py", "x = 1\n", [], "must set SUITE"),
@@ -84,6 +89,12 @@ def test_a_fault_is_named_before_a_model_is_loaded(evals, monkeypatch, tmp_path,
     (file := tmp_path / name).write_text(content)
     code, out, err = evals("run", file, *flags)
     assert (code, out, err.count("\n")) == (1, "", 1) and words in err
+
+
+def test_a_run_in_which_every_sample_crashed_fails(evals, use_model):
+    use_model(lambda request: 1 / 0)
+    code, out, err = evals("run", CAPITALS)
+    assert code == 1 and "4 crashed" in out and "ZeroDivisionError" in err
 
 
 def test_labels_are_chosen_among_and_groups_are_limited_apart(evals, use_model, tmp_path):

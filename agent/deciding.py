@@ -43,11 +43,12 @@ def likely_tools(turn: Turn, tools: Sequence[ToolSpec]) -> Steps[list[ToolSpec]]
     The model is shown the request, and scored on how its plan goes on from the tools that have worked so far.
     Shown their results instead, it either goes on down the list of tools or always stops.
     """
-    refused = [call.name for call, result in turn.results if result.failure == "invalid_arguments"]
-    if refused and turn.results[-1][1].failure == "invalid_arguments":
-        if refused.count(refused[-1]) < 2 or len(tools) < 2:
-            return [spec for spec in tools if spec.name == refused[-1]]
-        tools = [spec for spec in tools if spec.name != refused[-1]]  # it was the wrong tool
+    refused = Counter(call.name for call, result in turn.results if result.failure == "invalid_arguments")
+    # A tool that has twice refused its arguments is the wrong one, if there is another.
+    tools = [spec for spec in tools if refused[spec.name] < 2] or tools
+    if turn.results and turn.results[-1][1].failure == "invalid_arguments":
+        if same := [spec for spec in tools if spec.name == turn.results[-1][0].name]:
+            return same
     used = [call.name for call, result in turn.results if not result.failure]
     listing = "\n".join(f"{spec.name}: {summary(spec)}" for spec in tools)
     fixed = [SystemMessage(_INSTRUCTIONS.format(tools=listing)), *worked(_examples(tools))]

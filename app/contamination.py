@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from ..core import CallContext, SurefootError
 from ..core.storage import write_atomically
 from ..evals.contamination.benchmark import MAX_ITEM_CHARS, Benchmark, read_benchmark
 from ..evals.contamination.corpus import Corpus, Source
 from ..evals.contamination.paraphrase import ParaphraseJudge
-from ..evals.contamination.report import Finding, ModelSummary, Report, Verdict
+from ..evals.contamination.report import Finding, Report, Verdict
 from ..evals.contamination.scan import NothingToScan, scan
 from ..retrieval.readers import read_document
 from ..retrieval.walk import find_notes
@@ -20,6 +20,9 @@ from ..training.manifest import Manifest, read_manifest, trained_sections
 from .assemble import open_model
 from .settings import Settings
 from .state import absolute
+
+if TYPE_CHECKING:
+    from ..evals.contamination.detectors import Detectors
 
 MODEL_ITEMS = 100
 
@@ -53,6 +56,7 @@ def check_contamination(
     if is_required and not sources.roots:
         raise SurefootError("There is no corpus to check against. Give --corpus or --notes.")
     output = _checked_output(absolute(write_unflagged), read, sources) if write_unflagged else None
+    detectors = _detectors(settings, context) if model else None  # A wrong name shows before a long scan.
 
     findings, summary = [Finding(index=index, text=text) for index, text in enumerate(read.texts)], None
     try:
@@ -66,7 +70,7 @@ def check_contamination(
     flagged = {finding.index for finding in findings if finding.is_flagged}
     if output:
         _write(output, read.without(flagged))
-    examined, scores = _examine(settings, read.texts[:model_items], unseen, context) if model else (None, {})
+    examined, scores = detectors.examine(read.texts[:model_items], unseen) if detectors else (None, {})
     counts = Counter(finding.verdict for finding in findings)
     return Report(
         items=[each.model_copy(update={"min_k_plus_plus": scores.get(each.index)}) for each in findings],
@@ -133,13 +137,11 @@ def _add_training_data(corpus: Corpus, model: str, manifest: Manifest) -> None:
         corpus.warnings.append(f"Not scanned: the data of {model}, which was generated and not kept.")
 
 
-def _examine(
-    settings: Settings, texts: Sequence[str], unseen: Sequence[str], context: CallContext
-) -> tuple[ModelSummary, dict[int, float]]:
+def _detectors(settings: Settings, context: CallContext) -> "Detectors":
     from ..evals.contamination.detectors import Detectors
     from ..evals.likelihood import local
 
-    return Detectors(local(open_model(settings, context)), settings.seed, context).examine(texts, unseen)
+    return Detectors(local(open_model(settings, context)), settings.seed, context)
 
 
 def _checked_output(file: Path, benchmark: Benchmark, corpus: Corpus) -> Path:

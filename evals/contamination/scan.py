@@ -48,8 +48,12 @@ def scan(
         index: ("verbatim", 1, copy) for index, copy in swept.copies.items()
     }
     found |= {index: ("near", *copy) for index, copy in swept.near_copies.items()}
-    for index, pair in judge.find(items, swept.alignments).items() if judge else ():
-        found[index] = "paraphrase", pair.likeness, pair.stretch
+    try:
+        pairs = judge.find(items, swept.alignments) if judge else {}
+    except SurefootError as error:  # as when offline: the copies that the pass found still stand
+        corpus.warnings.append(f"Paraphrases were not looked for. {error}")
+        pairs, judge = {}, None
+    found |= {index: ("paraphrase", pair.likeness, pair.stretch) for index, pair in pairs.items()}
     findings = []
     for index, text in enumerate(texts):
         fields = {"index": index, "text": text, "shares_13_words": index in swept.sharing_13_words}

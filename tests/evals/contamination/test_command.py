@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from surefoot.evals.contamination import paraphrase
+from surefoot.retrieval import Embedder
+
 QUESTIONS = ["Which enzyme breaks down starch in saliva?", "Why do glaciers look blue in thick layers?"]
 
 
@@ -112,3 +115,14 @@ def test_a_finding_is_shown_beside_its_source_and_stays_text(contamination, writ
     assert "quiz.txt:2\n  corpus │ Which enzyme [/] breaks\\x07 down starch in saliva?" in out
     assert "1 of 2 items found" in out
     assert "not looked for" in out
+
+
+def test_copies_are_still_reported_when_the_embedder_cannot_be_had(
+    contamination, write, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(paraphrase, "Embedder", lambda: Embedder(str(tmp_path / "missing")))
+    corpus = write("quiz.txt", f"{QUESTIONS[0]}\nWhat makes thick glaciers blue?\n")
+    report = contamination(write("test.jsonl", [*QUESTIONS, ""]), "--corpus", corpus, "--json").json
+    assert (report["counts"]["verbatim"], report["corpus"]["paraphrases"]) == (1, False)
+    assert "Paraphrases were not looked for" in report["warnings"][0]
+    assert "item 2." in report["warnings"][1]

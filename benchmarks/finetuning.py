@@ -1,7 +1,7 @@
 """What LoRA buys on unseen tools: python benchmarks/finetuning.py BFCL_FOLDER [--keep FOLDER]
 
 BFCL's items are split so that no function's name is on both sides. One side is written as chat JSONL and trained
-on with the default settings. The other is put to the tool loop, before and after. Each function gives a made-up
+on, briefly. The other is put to the tool loop, before and after. Each function gives a made-up
 number, and a task is solved if its one call is right by BFCL's rules and the answer states that number.
 """
 
@@ -42,6 +42,7 @@ from surefoot.training.spec import FINETUNE_BASE
 
 CATEGORIES = ("simple_python", "multiple", "irrelevance")
 HELD_OUT_SHARE = 0.4
+STEPS, BATCH_SIZE = 80, 2
 LIMITS = Limits(steps=4, tokens=400, seconds=3600)
 MIN_GAIN = 0.2
 
@@ -144,7 +145,8 @@ def main() -> int:
         folder.mkdir(parents=True, exist_ok=True)
         (data := folder / "chats.jsonl").write_text("".join(f"{as_chat(s).as_line()}\n" for s in trained_on))
         started = time.process_time()
-        trained = train(TrainSpec(task="finetune", data=(str(data),)), folder, on_row=print_row)
+        spec = TrainSpec(task="finetune", data=(str(data),), steps=STEPS, batch_size=BATCH_SIZE)
+        trained = train(spec, folder, on_row=print_row)
         print(
             f"{len(trained_on)} conversations, {time.process_time() - started:.0f} CPU seconds: {trained.metrics}\n"
         )

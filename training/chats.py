@@ -127,10 +127,8 @@ def read_chat_files(roots: Sequence[str]) -> list[ChatFile]:
 
 def _jsonl_files(root: Path) -> list[Path]:
     # As among notes, no link is followed: it could lead out of the folders that a job may read.
-    found = (
-        sorted(path for path in root.glob("*.jsonl") if not path.is_symlink()) if root.is_dir() else [root]
-    )
-    if not (files := [path for path in found if path.is_file()]):
+    inside = (path for path in root.glob("*") if path.suffix.lower() == ".jsonl" and not path.is_symlink())
+    if not (files := [path for path in (sorted(inside) if root.is_dir() else [root]) if path.is_file()]):
         raise SurefootError(f"There is no .jsonl file of conversations at {root}.")
     return files
 
@@ -191,5 +189,7 @@ def _messages(written: Sequence[_Message]) -> Iterator[Message]:
             call = next((call for call in unanswered if call.id == message.tool_call_id), unanswered[0])
             unanswered.remove(call)
             yield ToolMessage(message.text, call.id, call.name)
+        elif message.role == "user" and not message.text.strip():
+            raise ValueError(f"messages.{place} has no content")
         else:
             yield UserMessage(message.text) if message.role == "user" else SystemMessage(message.text)

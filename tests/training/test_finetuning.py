@@ -124,6 +124,7 @@ def test_a_chat_file_reads_the_same_however_it_was_saved(encoding, tmp_path):
         ({"prompt": "a", "completion": "b"}, "line 2: messages: Field required"),
         ({"messages": [{"role": "user", "content": "a"}]}, "line 2: it has no assistant message"),
         ({"messages": [{"role": "tool", "content": "a"}]}, "follows no call"),
+        (exchange(None, "b"), "messages.0 has no content"),
         (exchange("a", " "), "neither content nor tool_calls"),
         (exchange("a", "b"), "too short: it has 2 different conversations"),
     ],

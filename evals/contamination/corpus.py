@@ -6,7 +6,6 @@ import json
 import lzma
 import os
 import re
-import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +19,7 @@ from ...retrieval.document import Section, Unreadable
 from ...retrieval.readers import read_document
 from ...retrieval.readers.decoding import decode_stream
 from ...retrieval.readers.formats import is_key_file
-from .stretch import ESCAPED_NEWLINE, FIELD_BREAK, FILE_BREAK
+from .stretch import ESCAPED_NEWLINE, FIELD_BREAK, FILE_BREAK, normalised
 
 _PIECE_SIZE = 1 << 16
 _DECOMPRESSORS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -78,7 +77,7 @@ class Corpus:
                     context.report("Scanning the corpus", min(self.characters_read, total), total)
                     opening = FILE_BREAK if self.characters_read == before else ""
                     self.characters_read += len(text)
-                    yield opening + unicodedata.normalize("NFKC", text), place
+                    yield opening + normalised(text), place
             except SurefootError as error:  # from a source's own reader
                 self.warnings.append(f"Not scanned: {error}")
             except (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, Unreadable) as error:

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from itertools import pairwise
 import Stemmer
 
 from ...retrieval.words import STOP_WORDS, UNSPACED_CHARACTER
-from .stretch import ESCAPED_NEWLINE, FIELD_BREAK, FILE_BREAK
+from .stretch import ESCAPED_NEWLINE, FIELD_BREAK, FILE_BREAK, normalised
 
 # Words that set a question without saying what it is about.
 _FRAME_WORDS = """above answer answers apply below best choose correct correctly define describe described
@@ -52,7 +51,7 @@ class Items(list[Item]):
     def __init__(self, texts: Sequence[str]) -> None:
         self._stemmer = Stemmer.Stemmer("english")
         self._common = frozenset(self.terms(" ".join(COMMON_WORDS)))
-        texts = [unicodedata.normalize("NFKC", text) for text in texts]
+        texts = [normalised(text) for text in texts]
         cores = _without_template(texts)
         terms = {core: self.terms(core) for core in cores}
         self._holders = Counter(term for each in terms.values() for term in set(each))

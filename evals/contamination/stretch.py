@@ -1,5 +1,7 @@
 """Corpus text that remembers where it came from."""
 
+import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,9 +14,15 @@ ESCAPED_NEWLINE = "\v"
 FIELD_BREAK = "\x1f"
 FILE_BREAK = "\x1c"
 _SHOWN = str.maketrans({ESCAPED_NEWLINE: "\n", FIELD_BREAK: " ", FILE_BREAK: ""})
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 # Small enough that the arrays made from a block stay in the processor's cache.
 BLOCK_CHARS = 250_000
+
+
+def normalised(text: str) -> str:
+    """As items and corpus are both compared: without ligatures, odd spaces or a terminal's colours."""
+    return unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", text))
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,7 @@ def test_each_kind_of_copy_is_found_at_its_place_and_look_alikes_are_not(contami
         ("hyphens.txt", BAKER.replace("before", "be-\nfore").replace("fills", "ﬁlls")),
         ("escaped.jsonl.gz", gzip.compress(json.dumps({"text": BAKER.replace(". ", ".\n")}).encode())),
         ("page.html", "<p>" + BAKER.replace("é", "&eacute;").replace("37", "<b>37</b>") + "</p>"),
+        ("terminal.log", f"\x1b[1;32m{BAKER}\x1b[0m"),
         ("table.csv", f'id,text\n7,"{BAKER}"\n'),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",

@@ -34,8 +34,12 @@ def list_files(path: str = ".") -> str:
     return "a.txt"
 
 
-def doubting(written, doubt, **options):
+def doubting(written, no, doubt=0.01, **options):
+    """`no` is the odds of "no" when the model is asked whether the tool would help."""
+
     def choose(request, options):
+        if options[0].startswith("Yes"):
+            return {options[0]: 1 - no, options[1]: no}
         return NO_MORE_TOOLS if "then" in options[0] else f"use {written.name}"
 
     model = ScriptedModel(lambda request: written if request.tools else "Done.", choose)
@@ -46,17 +50,18 @@ def doubting(written, doubt, **options):
 @pytest.mark.parametrize(
     ("asked", "written", "passes", "declined"),
     [
-        ("Three nights in Oslo", call("book", city="Oslo", nights=3), 0.01, 0.02),
-        ("A night in Oslo", call("book", city="Oslo", nights=1, arrival="18:00"), 0.01, 0.02),
-        ("Is Oslo nice?", call("book", city="Oslo", nights=3), 0.0005, 0.002),
-        ("Seats 4-5 on 9 March 2031", call("fly", day="2031-03-09", seats=[4, 5]), 0.01, 0.02),
-        ("Seats 4-5 on 9 March 2031", call("fly", day="2031-03-09", seats=[4, 6]), 0.0005, 0.002),
-        ("A week in Oslo", call("book", city="Oslo", nights=7), 0.01, 0.02),
-        ("Order me a large pizza", call("search", query="food"), 0.01, 0.02),
+        ("Three nights in Oslo", call("book", city="Oslo", nights=3), 0.3, 0.4),
+        ("A night in Oslo", call("book", city="Oslo", nights=1, arrival="18:00"), 0.3, 0.4),
+        ("Is Oslo nice?", call("book", city="Oslo", nights=3), 0.05, 0.15),
+        ("Seats 4-5 on 9 March 2031", call("fly", day="2031-03-09", seats=[4, 5]), 0.3, 0.4),
+        ("Seats 4-5 on 9 March 2031", call("fly", day="2031-03-09", seats=[4, 6]), 0.05, 0.15),
+        ("2 weeks in Oslo", call("book", city="Oslo", nights=14), 0.3, 0.4),
+        ("Order me a large pizza", call("search", query="food"), 0.3, 0.4),
     ],
 )
 def test_less_doubt_holds_back_a_call_whose_figures_are_guessed(asked, written, passes, declined):
     assert doubting(written, passes).run(asked).tool_calls
+    assert doubting(written, declined, doubt=0.0005).run(asked).tool_calls
     *events, last = doubting(written, declined).stream(asked)
     assert (last.answer.answer, last.answer.tool_calls) == ("Done.", [])
     assert [event.check for event in events if isinstance(event, Checked)] == ["fit"]

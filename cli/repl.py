@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import run_in_terminal
+from prompt_toolkit.application import get_app, run_in_terminal
 from prompt_toolkit.formatted_text import FormattedText
 from prompt_toolkit.history import InMemoryHistory
 
@@ -140,7 +140,7 @@ def _piped_lines(chat: Chat) -> Iterator[str]:
 
 
 def _job_progress(chat: Chat) -> FormattedText:
-    progress = chat.background.progress
+    progress = None if get_app().is_done else chat.background.progress  # An entered line keeps none.
     return FormattedText([("ansibrightblack", f"{progress.task} {share(progress)}")] if progress else [])
 
 

@@ -46,7 +46,7 @@ class Chat:
 
     def show_reports(self) -> None:
         for report in self.background.new_reports():
-            self.screen.print(line("\nReport on your jobs", "bold"))
+            self.screen.print("\nReport on your jobs", style="bold")
             show_answer(self.screen, report)
 
     def jobs(self, _: str) -> None:

@@ -98,7 +98,9 @@ _PHRASINGS = {
         |the book says that {switch} is important, check that by training{length}|try every {knob}{length}
         |does the {knob} make any difference? try it out{length}|one run with {switch} and one with it off{length}
         |test whether {switch} is worth it{length}|check if {switch} helps by trying it on my notes
-        |search over {knob} 2 and 8 and {knob} 16 and 48{length}|prove to me that {choice} is worse than {choice}{length}|how much does {switch} change the loss? test it""",
+        |search over {knob} 2 and 8 and {knob} 16 and 48{length}
+        |prove to me that {choice} is worse than {choice}{length}
+        |how much does {switch} change the loss? test it""",
     Action.AGAIN: """do that again with {choice}|same experiment, but{length}|now repeat it with five seeds
         |rerun those with {choice}|and now the same without {switch}|run the same with more seeds""",
     Action.EVALUATE: """evaluate the model you trained|run the bfcl eval, first 15 samples|benchmark that checkpoint

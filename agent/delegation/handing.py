@@ -34,6 +34,7 @@ _FIXED = [
     ),
 ]
 _JUDGED_CHARS = 800
+_RECENT_TURNS = 5
 # Below this the language model is not asked, so an ordinary answer takes no longer and is not changed.
 _WORTH_ASKING = 0.25
 
@@ -47,16 +48,19 @@ class Gate:
 
     def is_for_jobs(self, turn: Turn) -> Steps[bool]:
         odds = self.classifier.probabilities(turn.question)
-        follows_jobs = any(
-            call.name == DELEGATE for each in turn.history[-1:] for call in each.answer.tool_calls
-        )
-        prior = 1 - odds[Action.OTHER] - (0 if follows_jobs else odds[Action.AGAIN])
+        recent = [each for each in turn.history[-_RECENT_TURNS:] if _is_delegated(each.answer)]
+        may_repeat = bool(recent) and recent[-1] is turn.history[-1]
+        prior = 1 - odds[Action.OTHER] - (0 if may_repeat else odds[Action.AGAIN])
         if prior < _WORTH_ASKING:
             return False
-        earlier = [worked([(clip(turn.history[-1].question, _JUDGED_CHARS), _JOB)])] if follows_jobs else []
+        earlier = [worked([(clip(each.question, _JUDGED_CHARS), _JOB)]) for each in recent[-1:]]
         prompt = Prompt(_FIXED, [UserMessage(clip(turn.question, _JUDGED_CHARS))], earlier, lasting=True)
         scored = (yield from turn.choose("gate", prompt, [_JOB, _OTHER])).probabilities
         return prior * scored[_JOB] > (1 - prior) * scored[_OTHER]
+
+
+def _is_delegated(answer: Answer) -> bool:
+    return any(call.name == DELEGATE for call in answer.tool_calls)
 
 
 def hand_over(turn: Turn) -> Steps[Answer]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from ...core import SystemMessage, UserMessage
@@ -32,6 +32,7 @@ class _Reading:
 
 
 _OWN_NOUN, _NEXT_TO, _IN_ITS_LIST, _NEAREST, _FAR = 3, 1, 0.5, 0.1, 0.02
+_OUTDONE = 0.05  # Only a sure model overrules a name that stands right beside the figure.
 _FLOOR = 0.03  # of the model's odds
 _AND = r",? ?(?:and|or|vs\.?|versus|against|to|/) ?"
 # What may stand between a name and its figure, with each other figure as #.
@@ -99,9 +100,12 @@ def _readings(wording: Wording, figure: Figure, fields: Sequence[Field]) -> list
         )
         readings.append(_Reading(match[0].lower(), Role.SEED_COUNT if counts_seeds else field, weight))
     readings += [_Reading(each.name, each, _FAR) for each in fitting if each.name == LIMIT]
-    if not any(each.weight >= _NEXT_TO for each in readings):
-        readings += _neighbours(figure)
-    return readings
+    if any(each.weight == _NEXT_TO for each in readings):
+        return [
+            each if each.weight == _NEXT_TO else replace(each, weight=min(each.weight, _OUTDONE))
+            for each in readings
+        ]
+    return readings + _neighbours(figure)
 
 
 def _weight(wording: Wording, figure: Figure, name: re.Match[str]) -> float:

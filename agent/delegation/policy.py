@@ -16,11 +16,12 @@ from .fields import LIMIT, Fields, fields_of
 from .reading import Reader, read_figures
 from .reports import Report
 from .running import Confirm, Experiment, Planner, call
-from .runs import Arguments, Unclear, distinct, with_fitting_defaults
+from .runs import Arguments, Unclear, with_fitting_defaults
 from .switches import Use, use_examples
 from .wording import Wording
 
 _SEARCHED_JOBS, _LISTED_JOBS, _LOG_LINES = 100, 6, 15
+_AGAIN_WITHOUT_A_PAST = 0.1  # of its odds
 _CANNOT = (
     "I can only train small language models, compare settings, evaluate models and look after those jobs. "
     'For example: "does dropout help? try it on my notes".'
@@ -66,11 +67,12 @@ class _Task:
     def do(self, odds: dict[Action, float]) -> Steps[Report]:
         comparing = odds[Action.COMPARE] / (odds[Action.COMPARE] + odds[Action.TRAIN])
         odds[Action.TRAIN] += odds.pop(Action.COMPARE)
+        odds[Action.AGAIN] *= 1 if self.turn.history else _AGAIN_WITHOUT_A_PAST
         match max(odds, key=odds.__getitem__):
             case Action.TRAIN:
                 return (yield from self._train([{}], comparing))
             case Action.AGAIN:
-                return (yield from self._again(comparing))
+                return (yield from self._again())
             case Action.EVALUATE:
                 return (yield from self._evaluate())
             case Action.CHECK:
@@ -83,7 +85,7 @@ class _Task:
                 return (yield from self._resume())
         raise Unclear(_CANNOT)
 
-    def _again(self, comparing: float) -> Steps[Report]:
+    def _again(self) -> Steps[Report]:
         calls = [each for exchange in self.turn.history[-1:] for each in exchange.answer.tool_calls]
         if earlier := [each.arguments for each in calls if each.name == "start_training"]:
             return (yield from self._train(earlier, comparing=0))
@@ -104,8 +106,8 @@ class _Task:
         if wording.hub_ids:
             values.of["base_model"] = list(wording.hub_ids)
         yield from Reader(self.turn, wording, fields, values, self.uses, comparing).read(paths)
-        runs = distinct(base | run for run in values.runs() for base in bases)
-        return (yield from self.experiment.train(with_fitting_defaults(runs, fields), evaluation))
+        runs = with_fitting_defaults(values.runs(bases), fields)
+        return (yield from self.experiment.train(runs, evaluation))
 
     def _evaluate(self) -> Steps[Report]:
         wording, fields = self.wording, self._fields("start_eval")

@@ -15,6 +15,7 @@ from .wording import Wording
 MAX_FIGURES = 24
 # How likely a comparison must be to add a run that is not spelled out, and to refuse for want of one.
 _COMPARING, _SURELY_COMPARING = 0.5, 0.9
+_SECOND_COMPARISON = 0.2  # Few requests compare two settings at once.
 
 
 def read_figures(turn: Turn, wording: Wording, fields: Fields) -> Steps[Values]:
@@ -60,7 +61,10 @@ class Reader:
             self._read_choices(each)
         mentions = self.wording.names(self.fields.values())
         if any(name[0].lower() == "seeds" for _, name in mentions):
-            values.of.setdefault(SEED, list(self.fields[SEED].trials))
+            is_counted = values.run_count > 1 and not values.varied
+            values.of.setdefault(
+                SEED, _seeds(values.run_count) if is_counted else list(self.fields[SEED].trials)
+            )
         named = [
             f for f in self.fields.values() if f.name in values.of or any(f is each for each, _ in mentions)
         ]
@@ -110,7 +114,7 @@ class Reader:
         given = self.values.of.get(each.name, [])
         if each.off in given or len(self.wording.choices(each)) > 1:
             return
-        match self._use(phrase):
+        match self._use(phrase, _SECOND_COMPARISON if {*self.values.varied} - {each.name, SEED} else 1):
             case Use.BOTH:
                 self.values.of[each.name] = [*(given or [each.on]), each.off]
             case Use.OFF if not given or each.choices:
@@ -118,8 +122,9 @@ class Reader:
             case _:
                 self.values.of[each.name] = given or [each.on]
 
-    def _use(self, phrase: str) -> Use:
+    def _use(self, phrase: str, weight_of_both: float = 1) -> Use:
         odds = self.uses.probabilities(phrase)
+        odds[Use.BOTH] *= weight_of_both
         return max(odds, key=odds.__getitem__)
 
     def _vary(self, tested: Field) -> Steps[None]:

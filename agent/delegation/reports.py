@@ -138,6 +138,8 @@ def _verdict(runs: Sequence[Job], varied: Sequence[str], metric: str) -> str:
     if len(gaps) > 1:
         if _is_beyond_chance(gaps):
             return f"{won}. It did so with every seed, and by more than chance explains."
+        if min(gaps) > 0:
+            return f"{unclear}. Training with {best} was ahead with every seed, but so few could be luck."
         return f"{unclear}. The gap is within what the seeds alone could cause."
     if fmean(arms[second].values()) >= (1 + _TELLING_GAP) * fmean(arms[best].values()):
         return f"{won}. That rests on a single seed: to rule out luck, ask for the same with several seeds."
@@ -154,7 +156,7 @@ def _is_beyond_chance(gaps: Sequence[float]) -> bool:
 
 def _conditions(runs: Sequence[Job], varied: Sequence[str], metric: str) -> list[str]:
     spec = runs[0].spec
-    data = f" of {_shown(spec['data'])}" if spec["data"] and "data" not in varied else ""
+    data = f' of "{_shown(spec["data"])}"' if spec["data"] and "data" not in varied else ""
     said = [f"The figures are on a held-out part{data}, and lower is better."]
     if metric != "val_loss":
         said.append(f"The vocabularies differ, so only {metric} compares them.")

@@ -1,7 +1,7 @@
 """From each setting's values to the runs that they make."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -36,25 +36,21 @@ class Values:
     def varied(self) -> list[str]:
         return [name for name, values in self.of.items() if len(set(values)) > 1]
 
-    def runs(self) -> list[Arguments]:
-        """Every combination, but "sgd at 0.1 against adamw at 0.002" is two runs."""
-        paired = self._paired()
-        axes = [
-            [{name: value} for value in dict.fromkeys(self.of[name])]
-            for name in self.of
-            if name not in paired
-        ]
-        if paired:
-            axes.insert(
-                0,
-                [dict(zip(paired, row, strict=True)) for row in zip(*map(self.of.get, paired), strict=True)],
-            )
-        runs = []
-        for parts in product(*sorted(axes, key=lambda axis: SEED in axis[0])):
-            runs.append({name: value for part in parts for name, value in part.items() if value is not None})
-            if len(runs) > MAX_RUNS:
-                raise Unclear("That is too many runs for one request.")
-        return distinct(runs)
+    def runs(self, bases: Sequence[Arguments] = ({},)) -> list[Arguments]:
+        """Each of `bases` with every combination, but "sgd at 0.1 against adamw at 0.002" is two runs."""
+        paired = {name: self.of[name] for name in self._paired()}
+        axes = [[dict(zip(paired, row, strict=True)) for row in zip(*paired.values(), strict=True)] or [{}]]
+        for name in sorted(
+            self.of.keys() - paired, key=lambda name: (name == SEED, list(self.of).index(name))
+        ):
+            axes.append([{name: value} for value in dict.fromkeys(self.of[name])])
+        if math.prod(map(len, axes)) > MAX_RUNS:
+            raise Unclear("That is too many runs for one request.")
+        merged = (
+            {name: value for part in parts for name, value in part.items()} for parts in product(bases, *axes)
+        )
+        runs = ({name: value for name, value in run.items() if value is not None} for run in merged)
+        return list({repr(sorted(run.items())): run for run in runs}.values())
 
     def _paired(self) -> list[str]:
         """The settings whose values the request gives run by run, and not setting by setting."""
@@ -63,10 +59,6 @@ class Values:
             return []
         firsts, seconds = ([self.places[name][row] for name in names] for row in (0, 1))
         return names if max(firsts) < min(seconds) else []
-
-
-def distinct(runs: Iterable[Arguments]) -> list[Arguments]:
-    return list({repr(sorted(run.items())): run for run in runs}.values())
 
 
 def with_fitting_defaults(runs: Sequence[Arguments], fields: Fields) -> list[Arguments]:

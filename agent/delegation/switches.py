@@ -25,9 +25,10 @@ _PHRASINGS = {
         |one with {} 5 and one with {} 5|{} 5 against {} 5|{} 5 in both runs|{} 5 and no longer than that
         |does {} 5 beat {} 5|versus {}|against {}|and another with {}|then {}""",
     Use.OFF: """without {}|no {}|{} off|turn off {}|turn {} off|disable {}|with no {}|don't use {}|skip the {}
-        |remove {}|{} disabled|with {} turned off|leave out {}|without any {}|with {} removed|drop the {}|do not apply {}|nor {}|or {}
+        |remove {}|{} disabled|with {} turned off
+        |leave out {}|without any {}|with {} removed|drop the {}|do not apply {}|nor {}|or {}
         |and without {}|all of them without {}|without using {}|both without {}|but without {}|without {}|no {}
-        |instead of {}|rather than {}|not {}|in place of {}""",
+        |instead of {}|rather than {}|not {}|in place of {}|w/o {}""",
     Use.BOTH: """with and without {}|with {} and without|{} on and off|{} vs no {}|one with {} and one with none
         |{} on vs off|without {} and then with it|with {} 5 and without it|no {} against {} 5|with or without {}
         |first with {}, then with it off|{} 5, 5 and none|ablate {}|{} 5 versus none|one without {}, one with

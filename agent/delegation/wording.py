@@ -23,7 +23,7 @@ _NAMES = {
     "batch_size": r"(mini )?batch(es)?( sizes?)?(?! norm)|bs",
     "learning_rate": r"learning rates?|lrs?|step sizes?",
     "warmup_steps": r"(steps of )?((learning rate|lr) )?warm(ing)? ups?( steps)?",
-    "schedule": r"schedul(es?|ers?|ing)|(rate|lr|cosine) decay|annealing",
+    "schedule": r"schedul(es?|ers?|ing)|(rate|lr|cosine) decay|annealing|constant(?= (learning|lr|rate))|(?<=rate\s)constant",
     "weight_decay": r"weight decays?|wd|l2",
     "gradient_clip": r"(grad(ient)? )?clip(ping|ped)?",
     "label_smoothing": r"(label )?smoothing",
@@ -56,11 +56,13 @@ _NAMES = {
     "he": r"he(?! (said|says|claim|told|is|was))|kaiming",
     "xavier": r"xavier|glorot",
     "small": r"small(?! (model|language|transformer|gpt|network|lm|run))",
+    "float32": r"(float|fp) 32",
+    "bfloat16": r"(bfloat|bf) 16",
     "finetune": r"fine tun\w+|lora",
     "tool-model": r"tool (model|use|using|calling)|calculator",
 }
 # As these are also plain words, they count only beside the name of their setting or of another of its choices.
-_PLAIN_WORDS = {"none", "learned", "he", "small", "word"}
+_PLAIN_WORDS = {"none", "learned", "he", "small", "word", "constant"}
 # Well-known choices that no spec offers. A request for one is refused, and not run with the default.
 _NOT_OFFERED = {
     "optimizer": r"adagrad|adadelta|adafactor|nadam|lion|lamb|l bfgs",
@@ -71,7 +73,7 @@ _NOT_OFFERED = {
 }
 _PATH = re.compile(
     r"""(?<!\w)["'`‘“]([^"'`’”\n]*(?:/|\.[A-Za-z]\w{1,5})[^"'`’”\n]*)["'`’”]"""
-    r"|(?<![\w/])((?:~|\.{1,2})?/[^\s,;]*[\w/]|[\w./-]*\w\w\.[a-z]\w{1,4}\b|[\w.-]+/(?=[\s,;]|$))"
+    r"|(?<![\w/])((?:~|\.{1,2})?/[^\s,;]*[\w/]|[\w./-]*\w\w\.[a-z]\w{1,4}\b|[\w.-]{2,}/(?=[\s,;]|$))"
 )
 _HUB_ID = re.compile(r"(?<![\w/.-])[A-Za-z][\w-]+/[A-Za-z][\w.]*[-\d][\w.-]*\w(?![\w/])")
 _JOB_ID = re.compile(r"(?<![\w/.-])(?:[0-9a-f]{12}|(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{6,11})(?![\w/-])")
@@ -89,6 +91,7 @@ _ONE = re.compile(
     r"\b(?:one|(?:a )?single)(?=[ -](?:attention )?(?:layer|head|block|step|or \w|vs|versus))", re.I
 )
 _PRONOUN_ONE = re.compile(r"(?<!ty[ -])\b(one)\b(?![ -](?:hundred|thousand|million|point))", re.IGNORECASE)
+_TWICE = re.compile(r"\btwice\b(?! as| the)", re.IGNORECASE)
 _WORDS_AROUND = 2
 _FILE = "that file"
 
@@ -114,7 +117,9 @@ class Wording:
         self.job_ids: list[str] = list(dict.fromkeys(_JOB_ID.findall(rest)))
         self.plain = _PATH.sub(lambda match: PurePath(match[1] or match[2]).name, request)
         """Without the folders of its paths, which would sway a judge of what is asked."""
-        pieces = _PRONOUN_ONE.split(_ONE.sub("1", _JOB_ID.sub("it", _HUB_ID.sub("the model", rest))))
+        pieces = _PRONOUN_ONE.split(
+            _ONE.sub("1", _JOB_ID.sub("it", _HUB_ID.sub("the model", _TWICE.sub("2 times", rest))))
+        )
         self.text = "".join(piece if row % 2 else in_digits(piece) for row, piece in enumerate(pieces))
         """With numbers in digits, and without paths and ids, whose letters and digits set nothing."""
         self.figures = [self._figure(match) for match in _FIGURE.finditer(self.text)]

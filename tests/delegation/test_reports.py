@@ -34,7 +34,8 @@ def report_on(with_warmup, without):
         ([4.0], [4.02], ["no clear difference", "several seeds"]),
         ([4.6], [4.0], ["warmup_steps 0 did better than with warmup_steps 50", "single seed"]),
         ([4.0, 4.1, 4.2], [4.05, 4.16, 4.25], ["warmup_steps 50 did better", "every seed"]),
-        ([4.0, 4.1, 4.2], [4.9, 4.12, 4.3], ["no clear difference"]),
+        ([4.0, 4.1, 4.2], [4.9, 4.12, 4.3], ["no clear difference", "could be luck"]),
+        ([4.0, 4.3, 4.2], [4.9, 4.12, 4.3], ["no clear difference", "seeds alone"]),
     ],
 )
 def test_a_difference_is_claimed_only_as_far_as_the_runs_show_it(with_warmup, without, claims):

@@ -51,9 +51,9 @@ class CandidateSearch:
         words, columns = places[found][order], columns[order]
         for size, indexes, shares in self._scales:
             step = size // 2
-            windows = _windows(words // step, columns, len(letters.starts) // step + 1, shares.shape[0])
+            windows = _windows(words // step, columns, len(letters.starts) // step + 1, len(self._index))
             at_once = max(1, _SCORES_AT_ONCE // len(indexes))
-            for first in range(0, windows.shape[0], at_once):
+            for first in range(0, len(windows.indptr) - 1, at_once):
                 scores = (windows[first : first + at_once] @ shares).tocoo()
                 for index, row, score in self._leaders(indexes[scores.col], scores.row + first, scores.data):
                     if score > self._floors[index]:
@@ -151,7 +151,7 @@ def _windows(steps: Offsets, columns: Offsets, num_steps: int, num_columns: int)
     bounds = steps.searchsorted(np.arange(num_steps + 1))
     by_step = csr_array((np.ones(len(steps), np.float32), columns, bounds), shape=(num_steps, num_columns))
     # The product merges repeated clues without sorting them.
-    windows = _adjacent_steps(num_steps) @ by_step
+    windows = csr_array(_adjacent_steps(num_steps) @ by_step)
     windows.data[:] = 1
     return windows
 

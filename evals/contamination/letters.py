@@ -72,6 +72,9 @@ class HashIndex:
         self._filter = np.zeros(1 << _FILTER_BITS, bool)
         self._filter[_slots(hashes)] = True
 
+    def __len__(self) -> int:
+        return len(self._order)
+
     def find(self, queries: Hashes) -> tuple[Offsets, Offsets]:
         """Each match, as a position among the queries and a position among the index's hashes."""
         hopeful = np.flatnonzero(self._filter.take(_slots(queries)))

@@ -79,6 +79,10 @@ class Classifier(Generic[Label]):
         labels = [self._labels[name] for name in weights.labels]
         return dict(zip(labels, (odds / odds.sum()).tolist(), strict=True))
 
+    def best(self, message: str) -> Label:
+        odds = self.probabilities(message)
+        return max(odds, key=odds.__getitem__)
+
     @cached_property
     def _weights(self) -> _Weights:
         settings = [self._features.embedder.fingerprint, self._pair_weight, _FIGURE_WEIGHT, _INVERSE_PENALTY]

@@ -1,11 +1,11 @@
 """What a request asks the sub-agent to do. A classifier and the language model judge it, and their odds multiply."""
 
 from collections.abc import Iterator, Mapping
-from enum import StrEnum
+from enum import StrEnum, auto
 from itertools import cycle
 
 from ...core import SystemMessage, UserMessage
-from ..classifying import Classifier, odds_of_both
+from ..classifying import Classifier, Label, odds_of_both
 from ..deciding import worked
 from ..fitting import Prompt
 from ..turn import Steps, Turn
@@ -23,6 +23,14 @@ class Action(StrEnum):
     CANCEL = "I will cancel the job."
     RESUME = "I will resume the job."
     OTHER = "I will have to decline."
+
+
+class Examinee(StrEnum):
+    """Which model a request for an eval means."""
+
+    TRAINED = auto()
+    ASSISTANT = auto()
+    UNSAID = auto()
 
 
 _SWITCHES = [
@@ -63,6 +71,7 @@ _LENGTHS = [
     " on essay.txt, 90 steps",
     " on my notes, 150 steps",
 ]
+_SUITES = ["bfcl", "notes-qa", "calculator", "reliability", "retrieval"]
 _TRIALS = [
     " try it",
     " 70 steps each",
@@ -83,7 +92,7 @@ _PHRASINGS = {
         |try {choice}{length} and show me the loss curve|run it with {choice}, leave out {switch}{length}
         |fit a character model{length}, how low does the perplexity get?|fine-tune on chats.jsonl with lora
         |train a model that can use the calculator, then evaluate it
-        |train with {choice}{length} and afterwards run the bfcl suite on it
+        |train with {choice}{length} and afterwards run the {suite} suite on it
         |{choice}, {choice}, {choice}{length}
         |what loss do I get with {choice}? run it{length}|try training with {choice} and {choice}{length}""",
     Action.COMPARE: """does {switch} help? test it{length}|train with and without {switch}{length}
@@ -103,15 +112,15 @@ _PHRASINGS = {
         |how much does {switch} change the loss? test it""",
     Action.AGAIN: """do that again with {choice}|same experiment, but{length}|now repeat it with five seeds
         |rerun those with {choice}|and now the same without {switch}|run the same with more seeds""",
-    Action.EVALUATE: """evaluate the model you trained|run the bfcl eval, first 15 samples|benchmark that checkpoint
-        |score the new model on the reliability suite|run notes-qa on exam.jsonl|now evaluate it
-        |start an eval of job 7be01c44d9a3""",
+    Action.EVALUATE: """evaluate the model you trained|run the {suite} eval, first 15 samples|benchmark that checkpoint
+        |score the new model on the {suite} suite|run {suite} on exam.jsonl|now evaluate it|test it on {suite}
+        |start a {suite} eval of job 7be01c44d9a3|how does the assistant do on {suite}?|put it through the {suite} suite""",
     Action.CHECK: """how's my run doing|has the training finished?|show my jobs|status of job c05e6a1f28bd
         |what is running right now|what were the results of my runs?|how far along is the job|is it done yet
         |what validation loss did my model reach?|which of my training jobs succeeded|how long until it finishes
         |what did my last run score?""",
     Action.LOG: """show the log of the last job|why did my run fail?|print the output of job 7be01c44d9a3
-        |what went wrong with that training job|let me see the training logs""",
+        |what went wrong with that training job|let me see the training logs|why did it crash""",
     Action.CANCEL: """cancel the job|kill everything that's running|abort the {choice} run|stop that experiment
         |please stop training now|cancel job c05e6a1f28bd|never mind, cancel it|halt all my jobs""",
     Action.RESUME: """resume the job|continue the run that I cancelled|pick that training up where it stopped
@@ -138,11 +147,26 @@ _ABOUT_TRAINING = """what is {switch}?|why do we train with {switch}|how does th
     |an epoch is 250 steps and takes 8 minutes. How long are 12 epochs?|change the script to use {switch}
     |using the rate in the notes, what is left after 60 steps?|how are you doing|is {switch} worth using?
     |I scored 14 and 17 in the two labs, what's my grade?|with 12 layers and width 768, how many weights is that"""
+_EXAMINEES = {
+    Examinee.TRAINED: """evaluate it on {suite}|run {suite} on it, 15 samples|score the model you trained on {suite}
+        |test that model with {suite}|put my new checkpoint through {suite}|the {suite} suite on the finetuned one""",
+    Examinee.ASSISTANT: """evaluate the assistant on {suite}|how do you do on {suite}?|test yourself with {suite}
+        |run {suite} on the default model""",
+    Examinee.UNSAID: """run {suite}|run the {suite} suite, 15 samples|start a {suite} eval on exam.jsonl
+        |benchmark {suite} with a limit of 9""",
+}
 _FILLINGS = 3
 
 
-def _filled(phrasings: Mapping[Action, str]) -> Iterator[tuple[str, Action]]:
-    slots = {"switch": _SWITCHES, "choice": _CHOICES, "knob": _KNOBS, "length": _LENGTHS, "trial": _TRIALS}
+def _filled(phrasings: Mapping[Label, str]) -> Iterator[tuple[str, Label]]:
+    slots = {
+        "switch": _SWITCHES,
+        "choice": _CHOICES,
+        "knob": _KNOBS,
+        "length": _LENGTHS,
+        "trial": _TRIALS,
+        "suite": _SUITES,
+    }
     fillers = {name: cycle(values) for name, values in slots.items()}
     for action, text in phrasings.items():
         for phrasing in text.split("|"):
@@ -154,6 +178,10 @@ def _filled(phrasings: Mapping[Action, str]) -> Iterator[tuple[str, Action]]:
 
 def action_examples() -> list[tuple[str, Action]]:
     return [*_filled(_PHRASINGS), *_filled({Action.COMPARE: _BARE_QUESTIONS, Action.OTHER: _OUT_OF_REACH})]
+
+
+def examinee_examples() -> list[tuple[str, Examinee]]:
+    return list(_filled(_EXAMINEES))
 
 
 def chat_examples() -> list[tuple[str, Action]]:

@@ -11,13 +11,13 @@ from ..classifying import Classifier, Features
 from ..limits import LimitReached
 from ..turn import Steps, Turn
 from . import questions, reports
-from .actions import Action, action_examples, action_odds
+from .actions import Action, Examinee, action_examples, action_odds, examinee_examples
 from .fields import LIMIT, Fields, fields_of
 from .reading import Reader, read_figures
 from .reports import Report
 from .running import Confirm, Experiment, Planner, call
 from .runs import Arguments, Unclear, with_fitting_defaults
-from .switches import Use, use_examples
+from .switches import use_examples
 from .wording import Wording
 
 _SEARCHED_JOBS, _LISTED_JOBS, _LOG_LINES = 100, 6, 15
@@ -34,6 +34,9 @@ class Judges:
     def __init__(self, embedder: Embedder, store: Path) -> None:
         features = Features(embedder)
         self.action = Classifier(features, store / "job-actions.json", action_examples(), pair_weight=0.15)
+        self.examinee = Classifier(
+            features, store / "job-examinees.json", examinee_examples(), pair_weight=0.3
+        )
         self.use = Classifier(features, store / "job-switches.json", use_examples(), pair_weight=0.3)
 
 
@@ -50,7 +53,7 @@ class DelegationPolicy:
         try:
             wording = Wording(turn.question)
             odds = yield from action_odds(turn, self.judges.action, wording.plain)
-            return (yield from _Task(turn, wording, experiment, self.judges.use).do(odds))
+            return (yield from _Task(turn, wording, experiment, self.judges).do(odds))
         except (LimitReached, SurefootError) as stop:
             unclear = "unclear" if isinstance(stop, Unclear) else "refused"
             reason = stop.limit if isinstance(stop, LimitReached) else unclear
@@ -62,7 +65,7 @@ class _Task:
     turn: Turn
     wording: Wording
     experiment: Experiment
-    uses: Classifier[Use]
+    judges: Judges
 
     def do(self, odds: dict[Action, float]) -> Steps[Report]:
         comparing = odds[Action.COMPARE] / (odds[Action.COMPARE] + odds[Action.TRAIN])
@@ -105,7 +108,7 @@ class _Task:
             evaluation |= {"data": paths.pop()} if wording.paths_after(place) else {}
         if wording.hub_ids:
             values.of["base_model"] = list(wording.hub_ids)
-        yield from Reader(self.turn, wording, fields, values, self.uses, comparing).read(paths)
+        yield from Reader(self.turn, wording, fields, values, self.judges.use, comparing).read(paths)
         runs = with_fitting_defaults(values.runs(bases), fields)
         return (yield from self.experiment.train(runs, evaluation))
 
@@ -113,30 +116,32 @@ class _Task:
         wording, fields = self.wording, self._fields("start_eval")
         if not fields:
             raise Unclear("No eval can be started here.")
-        trained = [
-            job for job in (yield from self._meant()) if job.kind == "training" and job.state == "succeeded"
-        ]
-        if wording.job_ids and not trained:
-            raise Unclear("Only a training job that has succeeded can be evaluated.")
-        models = [job.id for job in trained] if wording.job_ids else list(wording.hub_ids)
         suites = list(wording.choices(fields["suite"]))
-        if (
-            not models
-            and trained
-            and (not suites or (yield from questions.means_trained_model(self.turn, wording)))
-        ):
-            trained = self._of_last_turn(trained) or trained[:1]
-            models = [job.id for job in trained]
+        is_about_a_job = not suites or self.judges.examinee.best(wording.plain) == Examinee.TRAINED
+        trained = (
+            (yield from self._trained())
+            if wording.job_ids or (is_about_a_job and not wording.hub_ids)
+            else []
+        )
         if not suites and trained and all(job.spec["task"] == "tool-model" for job in trained):
             suites = ["calculator"]
         if not suites:
             advice = f"To run a suite, name one of: {', '.join(fields['suite'].choices)}."
-            if not trained or wording.hub_ids:
+            if not trained:
                 raise Unclear(advice)
             return reports.states(trained, f"Training ends with an evaluation on held-out data. {advice}")
+        models = [job.id for job in trained] or list(wording.hub_ids)
         values = yield from read_figures(self.turn, wording, fields)
         values.of |= {"suite": suites, "model": models or [None], "data": wording.paths or [None]}
         return (yield from self.experiment.evaluate(values.runs()))
+
+    def _trained(self) -> Steps[list[Job]]:
+        jobs = [
+            job for job in (yield from self._meant()) if job.kind == "training" and job.state == "succeeded"
+        ]
+        if not jobs:
+            raise Unclear("I found no such model: only a training job that has succeeded can be evaluated.")
+        return jobs if self.wording.job_ids else self._of_last_turn(jobs) or jobs[:1]
 
     def _check(self) -> Steps[Report]:
         jobs = yield from self._meant()

@@ -22,7 +22,6 @@ def _asked(request: str, question: str) -> str:
 
 _TESTED = "Which setting is being tested?"
 _KINDS = "What should be compared?"
-_MODEL = "Which model is meant?"
 _JOBS = "Which jobs are meant?"
 _FIXED = [
     SystemMessage("Say what a request is about."),
@@ -32,8 +31,6 @@ _FIXED = [
             (_asked("would gelu beat the default? batch of 6, no clipping", _TESTED), "The activation."),
             (_asked("which activation suits my notes?", _KINDS), "Every kind of activation."),
             (_asked("do I need clipping at all?", _KINDS), "With and without clipping."),
-            (_asked("score it on bfcl", _MODEL), "The one that was trained."),
-            (_asked("run the bfcl eval, 15 samples", _MODEL), "The assistant itself."),
             (_asked("stop that run", _JOBS), "Just the one."),
             (_asked("kill everything", _JOBS), "All of them."),
         ]
@@ -48,10 +45,6 @@ def tested_setting(turn: Turn, wording: Wording, fields: Sequence[Field]) -> Ste
 def wants_every_kind(turn: Turn, wording: Wording, field: Field) -> Steps[bool]:
     options = {f"Every kind of {field.title}.": True, f"With and without {field.title}.": False}
     return _pick(turn, wording, _KINDS, options)
-
-
-def means_trained_model(turn: Turn, wording: Wording) -> Steps[bool]:
-    return _pick(turn, wording, _MODEL, {"The one that was trained.": True, "The assistant itself.": False})
 
 
 def means_all_jobs(turn: Turn, wording: Wording) -> Steps[bool]:

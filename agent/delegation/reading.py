@@ -71,9 +71,9 @@ class Reader:
         if self.comparing < _COMPARING and WARMUP not in values.of and self.fields[WARMUP] in named:
             self._part_steps()
         candidates = [each for each in named if self._may_be_tested(each)]
-        switches = [each for each in named if each.off is not None]
-        for each in switches:
-            self._switch(each, phrase_about(each, self.wording, switches))
+        for each in named:
+            if each.off is not None:
+                self._switch(each, phrase_about(each, self.wording, named))
         is_comparison = self.comparing >= _COMPARING or values.run_count == 2
         needs_subject = is_comparison and not {*values.varied} - {SEED}
         if paths:

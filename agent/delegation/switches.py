@@ -66,9 +66,9 @@ def phrase_before(place: int, wording: Wording) -> str:
     return " ".join([*wording.outline[:place].split()[-2:], _IT])
 
 
-def phrase_about(field: Field, wording: Wording, switches: Sequence[Field]) -> str:
-    """The words around its name, up to the part that is about another of `switches`."""
-    names, text = wording.names(switches), wording.outline
+def phrase_about(field: Field, wording: Wording, fields: Sequence[Field]) -> str:
+    """The words around its name, up to the parts that are about others of `fields`."""
+    names, text = wording.names(each for each in fields if each.off is not None), wording.outline
     own = [match for each, match in names if each is field]
     if not own:
         return _IT
@@ -79,6 +79,9 @@ def phrase_about(field: Field, wording: Wording, switches: Sequence[Field]) -> s
     before, after = text[start : own[0].start()], text[own[-1].end() : end]
     if start and (joint := _JOINT.search(before)):
         before = before[joint.start() :]
+    choices = [place for each in fields if each is not field for place in wording.choices(each).values()]
+    if passed := [place for place in choices if own[0].start() - len(before) <= place < own[0].start()]:
+        before = text[max(passed) : own[0].start()].partition(" ")[2]
     if end and (joints := list(_JOINT.finditer(after))):
         after = after[: joints[-1].start()]
     between = [text[first.end() : second.start()] for first, second in pairwise(own)]

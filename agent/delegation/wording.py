@@ -23,7 +23,8 @@ _NAMES = {
     "batch_size": r"(mini )?batch(es)?( sizes?)?(?! norm)|bs",
     "learning_rate": r"learning rates?|lrs?|step sizes?",
     "warmup_steps": r"(steps of )?((learning rate|lr) )?warm(ing)? ups?( steps)?",
-    "schedule": r"schedul(es?|ers?|ing)|(rate|lr|cosine) decay|annealing|constant(?= (learning|lr|rate))|(?<=rate\s)constant",
+    "schedule": r"schedul(es?|ers?|ing)|(rate|lr|cosine) decay|annealing"
+    r"|constant(?= (learning|lr|rate))|(?<=rate\s)constant",
     "weight_decay": r"weight decays?|wd|l2",
     "gradient_clip": r"(grad(ient)? )?clip(ping|ped)?",
     "label_smoothing": r"(label )?smoothing",

@@ -29,6 +29,8 @@ def train(spec, output, worker):
         worker.context.report("Training", 1, 4)
         worker.context.cancel.wait(0.05)
         worker.context.raise_if_cancelled()
+    for name in ("config.json", "model.safetensors"):
+        (output / name).write_text("{}")
     loss = 3.21 if spec["warmup_steps"] else 4.56
     return Report(state="succeeded", metrics={"val_loss": loss}, checkpoint=str(output))
 

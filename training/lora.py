@@ -74,7 +74,9 @@ def _described(model: Any, tokenizer: Any) -> dict[str, bytes]:
 @torch.no_grad()
 def _merged(model: nn.Module) -> dict[str, Tensor]:
     """Merging in place and undoing it would round the frozen weights, and so change the run."""
-    layers = {name: module for name, module in model.named_modules() if isinstance(module, LoraLayer)}
+    layers: dict[str, Any] = {
+        name: each for name, each in model.named_modules() if isinstance(each, LoraLayer)
+    }
     tied = dict(model.named_parameters(remove_duplicate=False)).keys() - dict(model.named_parameters()).keys()
     weights = {}
     for name, value in model.state_dict().items():

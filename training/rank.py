@@ -55,7 +55,7 @@ def _join(recipe: Recipe, rank: int, meeting: Path) -> None:
                 f"{recipe.processes} processes need as many GPUs, and this machine has {gpus}."
             )
         torch.cuda.set_device(rank)
-    store = distributed.FileStore(str(meeting / "ranks"), recipe.processes)
+    store = distributed.FileStore(str(meeting / "ranks"), recipe.processes)  # pyright: ignore[reportPrivateImportUsage]
     distributed.init_process_group(
         "nccl" if on_gpus else "gloo", store=store, rank=rank, world_size=recipe.processes
     )

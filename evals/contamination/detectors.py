@@ -25,7 +25,8 @@ _SHUFFLES = 4
 _DRAWS = 100_000
 _STRONG_P, _SOME_P = 0.001, 0.05
 _CODEC_SKIPPED = 10  # tokens at an item's start, which any context changes much
-_CODEC_STRONG, _CODEC_NONE = 0.8, 0.4
+# Its authors' lower mark is 40%, but a model that makes no use of its context scores 50%.
+_CODEC_STRONG, _CODEC_SOME = 0.8, 0.5
 
 
 class Detectors:
@@ -94,7 +95,7 @@ class Detectors:
             start = min(_CODEC_SKIPPED, len(own) // 2)
             drops.append(self._likelihood(before + own, len(before) + start) < self._likelihood(own, start))
         share = estimate(drops)
-        evidence = "strong" if share.low > _CODEC_STRONG else "some" if share.low > _CODEC_NONE else "none"
+        evidence = "strong" if share.low > _CODEC_STRONG else "some" if share.low > _CODEC_SOME else "none"
         return Detection(estimate=share, evidence=evidence)
 
     def _likelihood(self, tokens: list[int], start: int) -> float:

@@ -26,7 +26,7 @@ def with_reminder(turn: Turn, prompt: Prompt) -> Prompt:
     """
     if not turn.aids.rewrite or (result := last_result(turn)) is None:
         return prompt
-    request = UserMessage(f"The last result is {result}.\n{turn.question}")
+    request = UserMessage(f"The last result is the number {result}.\n{turn.question}")
     return Prompt(prompt.fixed, [request, *prompt.current[1:]], [_in_brief(each) for each in turn.history])
 
 

@@ -46,9 +46,9 @@ def likely_tools(turn: Turn, tools: Sequence[ToolSpec]) -> Steps[list[ToolSpec]]
     refused = Counter(call.name for call, result in turn.results if result.failure == "invalid_arguments")
     # A tool that has twice refused its arguments is the wrong one, if there is another.
     tools = [spec for spec in tools if refused[spec.name] < 2] or tools
-    if turn.results and turn.results[-1][1].failure == "invalid_arguments":
-        if same := [spec for spec in tools if spec.name == turn.results[-1][0].name]:
-            return same
+    to_repair = [call.name for call, result in turn.results[-1:] if result.failure == "invalid_arguments"]
+    if same := [spec for spec in tools if spec.name in to_repair]:
+        return same
     used = [call.name for call, result in turn.results if not result.failure]
     listing = "\n".join(f"{spec.name}: {summary(spec)}" for spec in tools)
     fixed = [SystemMessage(_INSTRUCTIONS.format(tools=listing)), *worked(_examples(tools))]

@@ -1,7 +1,10 @@
 """Fitting a prompt to the context window. Instructions, tools and the question are never cut."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import cast
 
 from ..core import Message, Model, Request, UserMessage
 from .limits import LimitReached
@@ -44,9 +47,10 @@ def fit(model: Model, prompt: Prompt, request: Request) -> Request:
         # Some servers refuse a request whose longest reply would not fit.
         return replace(fitted, max_tokens=min(request.max_tokens, model.context_window - count))
 
-    for dropped in _cut_points(prompt.history, model.context_window):
-        if fitted := attempt(dropped, prompt.current):
-            return fitted
+    after_cut = cache(lambda dropped: attempt(dropped, prompt.current))
+    points = _cut_points(prompt.history, model.context_window)
+    if (fewest := bisect_left(points, True, key=lambda dropped: bool(after_cut(dropped)))) < len(points):
+        return cast(Request, after_cut(points[fewest]))
     limit = max(len(message.text) for message in prompt.current)
     while (limit := limit // 2) >= _SHORTEST_CLIP:
         clipped = [

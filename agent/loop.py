@@ -22,12 +22,13 @@ from ..core import (
 )
 from ..tools.function import describe_invalid
 from .calling import CALL_TOKENS, next_calls
-from .carrying import miscopied, with_reminder
+from .carrying import last_result, miscopied, with_reminder
 from .deciding import in_plain_words
 from .figures import new_figures
 from .fitting import Prompt
 from .limits import identity
 from .programs import can_be_tried, run_agreed
+from .quoting import better_quote
 from .salvage import looks_like_call, salvage_calls
 from .shortlist import Shortlist
 from .turn import Steps, Turn
@@ -72,8 +73,7 @@ class ToolLoop:
                 if not turn.aids.retry:
                     return Answer(status="stopped", reason="malformed", answer=_UNUSABLE)
             elif not (figures := (yield from self._invented(turn, reply))):
-                note = "" if turn.shape else failure_note(turn.results) + omission_note(turn, reply.text)
-                return Answer(status="answered", answer=_text_of(turn, reply) + note)
+                return Answer(status="answered", answer=(yield from _final_text(turn, reply)))
             elif may_repair_figures:
                 may_repair_figures = False
                 complaint = f"No tool gave {figures}. Answer again with the exact figures from the results."
@@ -147,8 +147,9 @@ class ToolLoop:
                 return reply
             yield Checked("repeat", False, f"{reply.calls[0].name} has just given that result")
         if _asks_first(turn):
-            # With no result to work from, the reply may need all that earlier tools gave.
-            history = prompt.history if turn.results else [exchange.messages for exchange in turn.history]
+            # Beside a fresh result, an earlier figure is only something to mistake for it.
+            is_fresh = turn.results and turn.aids.rewrite and last_result(turn)
+            history = [] if is_fresh else [exchange.messages for exchange in turn.history]
             fixed, current = in_plain_words(prompt.fixed), in_plain_words(turn.messages)
             prompt = Prompt(fixed, current, [in_plain_words(each) for each in history])
         return (yield from turn.generate("loop", prompt, answer, draft))
@@ -172,6 +173,14 @@ class ToolLoop:
         found = ", ".join(invented(text, turn, self._instructions(turn)))
         yield Checked("figures", not found, f"no tool gave {found}" if found else "")
         return found
+
+
+def _final_text(turn: Turn, reply: Reply) -> Steps[str]:
+    if turn.shape or not turn.results:
+        return _text_of(turn, reply)
+    quote = (yield from better_quote(turn, reply.text)) if turn.aids.support and _asks_first(turn) else None
+    text = f'Your notes say: "{quote}"' if quote else shown_text(reply)
+    return text + failure_note(turn.results) + omission_note(turn, text)
 
 
 def _was_sent_back(turn: Turn, reply: Reply) -> bool:

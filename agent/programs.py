@@ -30,7 +30,7 @@ class Style:
 
 _PLANNED = [
     (
-        "The last result is 45.\nGood. Which weekday falls that many days after 3 March 2021?",
+        "The last result is the number 45.\nGood. Which weekday falls that many days after 3 March 2021?",
         f"""{OPENING}# Task: find the weekday 45 days after 3 March 2021.
 # Plan: add 45 days to the date, then format the date as a weekday.
 import datetime

@@ -53,7 +53,7 @@ def failure_note(outcomes: Sequence[Outcome]) -> str:
 
 def omission_note(turn: Turn, text: str) -> str:
     """What to add to a reply that does not give the last result, if that is a single figure."""
-    if not turn.aids.figures or not turn.results or not is_figure(result := turn.results[-1][1].text):
+    if not turn.aids.figures or not is_figure(result := turn.results[-1][1].text):
         return ""
     is_stated = len(unsupported_figures(text, [result])) < len(stated_figures(text))
     return "" if is_stated or result.strip() in text.split() else f"\n[{_describe(turn.results[-1])}]"

@@ -31,7 +31,7 @@ def test_a_follow_up_is_shown_the_last_result_and_earlier_turns_in_brief():
     shown = [request for request in model.requests if request.tool_choice == "required"][-1].messages
     assert [message.text for message in shown[2:]] == [
         "The result is 480.",
-        "The last result is 480.\nShare that among 3.",
+        "The last result is the number 480.\nShare that among 3.",
     ]
 
 

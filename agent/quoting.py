@@ -1,0 +1,56 @@
+"""Holding a reply against the passages of a search for something numbered, such as room 51.
+
+Such a search also finds the neighbours, and a small model gives their figures, or the number that it asked for.
+"""
+
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from ..core import Checked, SystemMessage, UserMessage
+from ..retrieval import sentence_spans
+from ..retrieval.words import query_terms
+from ..tools.notes import SearchResult
+from .figures import free_figures, new_figures
+from .fitting import Prompt
+from .turn import Steps, Turn
+
+_INSTRUCTIONS = [SystemMessage("Copy the one sentence of the notes that answers the request.")]
+_MAX_SENTENCES, _SENTENCE_CHARS = 8, 300
+# A reply with this many words of its own from the passages is an answer in words, and no mere lookup.
+_WORDS_OF_AN_ANSWER = 3
+
+
+def better_quote(turn: Turn, reply: str) -> Steps[str | None]:
+    """The sentence to show in place of a reply that misread the last search. The model picks it."""
+    call, result = turn.results[-1]
+    query, sentences = str(call.arguments.get("query", "")), {}
+    with suppress(ValidationError):  # the result of another kind of tool
+        sentences = _keyed_sentences(SearchResult.model_validate(result.data), query)
+    given = f"{turn.question} {query}"
+    stated = new_figures(reply, given)
+    own_words = set(query_terms(reply)) - set(query_terms(given))
+    if not sentences or (
+        not stated and sum(word in result.text.lower() for word in own_words) >= _WORDS_OF_AN_ANSWER
+    ):
+        return None
+    asked = "\n".join(["Notes:", *sentences, "", f"Request ({query}): {turn.question}"])
+    best = (
+        yield from turn.choose("quote", Prompt(_INSTRUCTIONS, [UserMessage(asked)]), list(sentences))
+    ).best
+    is_read_well = bool(set(stated) & set(free_figures(sentences[best])))
+    yield Checked("support", is_read_well, "" if is_read_well else f"the notes say: {best}")
+    return None if is_read_well else best
+
+
+def _keyed_sentences(found: SearchResult, query: str) -> dict[str, str]:
+    """Each sentence that holds the query's figures and another, with the text of its passage."""
+    keys = set(free_figures(query))
+    sentences = [
+        (line.strip(), passage.text)
+        for passage in (found.passages if keys else [])
+        for start, end in sentence_spans(passage.text)
+        for line in passage.text[start:end].splitlines()
+        if len(line) <= _SENTENCE_CHARS and keys < set(free_figures(line))
+    ]
+    return dict(sentences[:_MAX_SENTENCES])

@@ -73,10 +73,9 @@ class DecoderConfig:
         return self.layers * block + rows * self.width + normed * {"rms": 1, "layer": 2, "none": 0}[self.norm]
 
     def to_hub(self) -> dict[str, Any]:
-        """The `config.json` of a model trained here, which has no biases. A standard one is a Llama or a Qwen3."""
-        family = "Qwen3" if self.qk_norm else "Llama"
-        standard = {"model_type": family.lower(), "architectures": [f"{family}ForCausalLM"]}
-        own = {"model_type": OWN_FAMILY} | {key: getattr(self, key) for key in (*_OWN_CHOICES, "qk_norm")}
+        """The `config.json` of a model trained here, which has no biases. A standard one is a Llama."""
+        standard = {"model_type": "llama", "architectures": ["LlamaForCausalLM"]}
+        own = {"model_type": OWN_FAMILY} | {key: getattr(self, key) for key in _OWN_CHOICES}
         return (standard if self.is_standard else own) | {
             "vocab_size": self.vocab_size,
             "hidden_size": self.width,
@@ -119,7 +118,7 @@ class DecoderConfig:
             qkv_bias=family == "qwen2" or attention_bias,
             output_bias=attention_bias,
             mlp_bias=family == "llama" and hub.get("mlp_bias", False),
-            qk_norm=hub["qk_norm"] if family == OWN_FAMILY else family == "qwen3",
+            qk_norm=family == "qwen3",
             tied_head=hub.get("tie_word_embeddings", False),
             **{key: hub[key] for key in _OWN_CHOICES if family == OWN_FAMILY},
         )

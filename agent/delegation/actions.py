@@ -94,6 +94,7 @@ _PHRASINGS = {
         |train a model that can use the calculator, then evaluate it
         |train with {choice}{length} and afterwards run the {suite} suite on it
         |{choice}, {choice}, {choice}{length}
+        |what does {choice} give{length}? have a go|70 steps with {switch} turned off, {choice}
         |what loss do I get with {choice}? run it{length}|try training with {choice} and {choice}{length}""",
     Action.COMPARE: """does {switch} help? test it{length}|train with and without {switch}{length}
         |compare {choice} with {choice}{length}|is {choice} better than {choice}? run both{length}
@@ -114,7 +115,8 @@ _PHRASINGS = {
         |rerun those with {choice}|and now the same without {switch}|run the same with more seeds""",
     Action.EVALUATE: """evaluate the model you trained|run the {suite} eval, first 15 samples|benchmark that checkpoint
         |score the new model on the {suite} suite|run {suite} on exam.jsonl|now evaluate it|test it on {suite}
-        |start a {suite} eval of job 7be01c44d9a3|how does the assistant do on {suite}?|put it through the {suite} suite""",
+        |start a {suite} eval of job 7be01c44d9a3|how does the assistant do on {suite}?
+        |put it through the {suite} suite""",
     Action.CHECK: """how's my run doing|has the training finished?|show my jobs|status of job c05e6a1f28bd
         |what is running right now|what were the results of my runs?|how far along is the job|is it done yet
         |what validation loss did my model reach?|which of my training jobs succeeded|how long until it finishes
@@ -132,7 +134,10 @@ _BARE_QUESTIONS = """does {switch} matter?|is {switch} any use?|which is better,
 _OUT_OF_REACH = """book me a table for two|delete my checkpoints|what does a tokenizer do?|explain {switch} to me
     |write a poem about the sea|train an image classifier on photos of cats|install pytorch|summarise my notes
     |upload the model to the internet|who won the world cup|hello|train a speech recogniser on my podcasts
-    |what is 17 times 23|fix the bug in my script|message my tutor about the deadline|teach a robot to walk"""
+    |what is 17 times 23|fix the bug in my script|message my tutor about the deadline|teach a robot to walk
+    |quiz me on {switch}|draft an essay about neural networks|make slides on the {knob}|how does {choice} work
+    |solve my homework on gradient descent|translate my notes into French|derive the formula for {switch}
+    |write python code that implements {choice}|download a bigger dataset|recommend a book on deep learning"""
 _ABOUT_TRAINING = """what is {switch}?|why do we train with {switch}|how does the {knob} affect training?
     |what {knob} was the model in the lecture trained with|compare {choice} and {choice} according to my notes
     |how many steps did they train for?|explain how to train a transformer|what do my notes say about {switch}
@@ -143,10 +148,9 @@ _ABOUT_TRAINING = """what is {switch}?|why do we train with {switch}|how does th
     |a model trains for 900 steps with {choice}, how many tokens does it see?|what is pretraining and fine-tuning
     |use python to plot a schedule with {switch}|simulate gradient descent with {switch} in numpy for 50 steps
     |what is the job of the {knob}|how long did the training run take in the paper|compare RNNs with transformers
-    |each step fails 3% of the time, how likely are 40 good steps in a row|run that code again with {choice}
     |an epoch is 250 steps and takes 8 minutes. How long are 12 epochs?|change the script to use {switch}
-    |using the rate in the notes, what is left after 60 steps?|how are you doing|is {switch} worth using?
-    |I scored 14 and 17 in the two labs, what's my grade?|with 12 layers and width 768, how many weights is that"""
+    |run that code again with {choice}|how are you doing|is {switch} worth using?
+    |with 12 layers and width 768, how many weights is that"""
 _EXAMINEES = {
     Examinee.TRAINED: """evaluate it on {suite}|run {suite} on it, 15 samples|score the model you trained on {suite}
         |test that model with {suite}|put my new checkpoint through {suite}|the {suite} suite on the finetuned one""",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from ...core import SystemMessage, UserMessage
@@ -32,9 +32,8 @@ class _Reading:
 
 
 _OWN_NOUN, _NEXT_TO, _IN_ITS_LIST, _NEAREST, _FAR = 3, 1, 0.5, 0.1, 0.02
-_OUTDONE = 0.05  # Only a sure model overrules a name that stands right beside the figure.
 _FLOOR = 0.03  # of the model's odds
-_AND = r",? ?(?:and|or|vs\.?|versus|against|to|/) ?"
+_AND = r",? ?(?:and|or|vs\.?|versus|against|than|to|/) ?"
 # What may stand between a name and its figure, with each other figure as #.
 _GAPS_AFTER_NAME = {
     r"[ =:(]*(?:(?:rates?|sizes?|lengths?|values?) )?(?:(?:of|to|at|is) )?": _NEXT_TO,
@@ -47,6 +46,7 @@ _GAPS_BEFORE_NAME = {
 _COUNTS_RUNS = re.compile(
     r"runs?|models?|jobs?|trainings?|experiments?|times|values|different|separate|small|tiny|short|quick"
 )
+_UNITS = {"tokens", "characters", "words", "sequences", "examples"}
 _NUMBERED = re.compile(
     r"lecture|chapter|week|lesson|section|slide|page|lab|homework|exercise|part|run|model|job"
 )
@@ -100,12 +100,8 @@ def _readings(wording: Wording, figure: Figure, fields: Sequence[Field]) -> list
         )
         readings.append(_Reading(match[0].lower(), Role.SEED_COUNT if counts_seeds else field, weight))
     readings += [_Reading(each.name, each, _FAR) for each in fitting if each.name == LIMIT]
-    if any(each.weight == _NEXT_TO for each in readings):
-        return [
-            each if each.weight == _NEXT_TO else replace(each, weight=min(each.weight, _OUTDONE))
-            for each in readings
-        ]
-    return readings + _neighbours(figure)
+    # Given a choice beyond the names right beside a figure, a small model only ever chose worse.
+    return [each for each in readings if each.weight == _NEXT_TO] or readings + _neighbours(figure)
 
 
 def _weight(wording: Wording, figure: Figure, name: re.Match[str]) -> float:
@@ -140,7 +136,7 @@ def _neighbours(figure: Figure) -> list[_Reading]:
         each
         for each in readings
         if each.word
-        and each.word not in STOP_WORDS
+        and each.word not in STOP_WORDS | _UNITS
         and not is_name(each.word)
         and not re.fullmatch(_AND, each.word)
     ]

@@ -13,8 +13,9 @@ from .switches import Use, phrase_about, phrase_before
 from .wording import Wording
 
 MAX_FIGURES = 24
-# How likely a comparison must be to add a run that is not spelled out, and to refuse for want of one.
-_COMPARING, _SURELY_COMPARING = 0.5, 0.9
+# How likely a comparison must be: to vary a setting that is only named, to add a run beside a value that was
+# asked for, and to refuse for want of something to compare.
+_COMPARING, _CLEARLY_COMPARING, _SURELY_COMPARING = 0.5, 0.8, 0.9
 _SECOND_COMPARISON = 0.2  # Few requests compare two settings at once.
 
 
@@ -80,6 +81,8 @@ class Reader:
             values.of["data"] = (
                 [(path,) for path in paths] if needs_subject and not candidates else [tuple(paths)]
             )
+        if self.comparing < _CLEARLY_COMPARING and values.run_count != 2:
+            candidates = [each for each in candidates if values.of.get(each.name, [each.on]) == [each.on]]
         if needs_subject and candidates:
             yield from self._vary((yield from questions.tested_setting(self.turn, self.wording, candidates)))
         elif values.run_count > 1 and not values.varied:

@@ -26,7 +26,7 @@ OpenSubAgent = Callable[[Setup], AbstractContextManager[tuple[Agent, JobQueue]]]
 REQUESTS = Path(__file__).with_name("requests.jsonl")
 
 _MOST_JOBS = 8
-_ID_OR_PATH = re.compile(r"\b[0-9a-f]{12}\b|(?<!\w)/\S+")
+_ID_OR_PATH = re.compile(r"(?<![\w.])[0-9a-f]{12}\b|(?<!\w)/\S+")
 
 
 class _Request(BaseModel, coerce_numbers_to_str=True):

@@ -71,7 +71,7 @@ def test_the_suite_catches_a_wrong_job_and_an_invented_figure(set_by_agent, copi
     sample = Sample(
         id="1", input={"question": "2 layers"}, target={"jobs": [{"layers": 2}], "cancels": False}
     )
-    started = [run(4.12345, layers=2).model_dump(mode="json") | {"set": set_by_agent}] * copies
+    started = [run(4.123456789012, layers=2).model_dump(mode="json") | {"set": set_by_agent}] * copies
     output = {
         "started": started,
         "earlier": None,

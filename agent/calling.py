@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ..core import Reply, Request, ToolSpec
-from .deciding import choose_tool, likely_tools
+from .deciding import choose_tool, code_parameter, likely_tools
 from .declining import declines
 from .fitting import Prompt
-from .programs import code_parameter, write_program
+from .programs import write_program
 from .turn import Steps, Turn
 
 CALL_TOKENS = 800

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from ..core import AssistantMessage, Message, SystemMessage, ToolMessage, ToolSpec, UserMessage
 from ..retrieval.words import query_terms
+from ..tools.code import PYTHON
 from .fitting import Prompt, clip
 from .shortlist import summary
 from .turn import Steps, Turn
@@ -16,11 +17,19 @@ from .turn import Steps, Turn
 _INSTRUCTIONS = "You are an assistant with tools. Begin by saying what you will do. The tools are:\n{tools}"
 _ANSWER_CHARS = 300
 _RIVAL = 0.1
+_DONE, _DONE_AFTER_CODE = 0.5, 0.1
 _WORD_ODDS = 2.5
 
 
 def worked(examples: Sequence[tuple[str, str]]) -> list[Message]:
     return [message for ask, reply in examples for message in (UserMessage(ask), AssistantMessage(reply))]
+
+
+def code_parameter(spec: ToolSpec) -> str | None:
+    """The name of a tool's one required parameter, if its schema says that it holds Python."""
+    names = spec.input_schema.get("required", [])
+    schema = spec.input_schema.get("properties", {}).get(names[0]) if len(names) == 1 else None
+    return names[0] if isinstance(schema, dict) and schema.get("contentMediaType") == PYTHON else None
 
 
 def will_use(spec: ToolSpec) -> str:
@@ -49,7 +58,9 @@ def likely_tools(turn: Turn, tools: Sequence[ToolSpec]) -> Steps[list[ToolSpec]]
     to_repair = [call.name for call, result in turn.results[-1:] if result.failure == "invalid_arguments"]
     if same := [spec for spec in tools if spec.name in to_repair]:
         return same
-    used = [call.name for call, result in turn.results if not result.failure]
+    idle = _idle(turn, tools)
+    tools = [spec for spec in tools if spec.name not in idle] or tools
+    used = [call.name for call, result in turn.results if not result.failure and call.name not in idle]
     listing = "\n".join(f"{spec.name}: {summary(spec)}" for spec in tools)
     fixed = [SystemMessage(_INSTRUCTIONS.format(tools=listing)), *worked(_examples(tools))]
     # A figure that is carried on says nothing about the next tool, and the turn that gave it misleads.
@@ -59,12 +70,21 @@ def likely_tools(turn: Turn, tools: Sequence[ToolSpec]) -> Steps[list[ToolSpec]]
     choice = yield from turn.choose(
         "decide", Prompt(fixed, [UserMessage(turn.question)], earlier), [*options, _plan(used)]
     )
-    if choice.probabilities[_plan(used)] >= 0.5:
+    # A program can do all that was asked, so it takes more to go on after one.
+    has_run_code = any(code_parameter(spec) for spec in tools if spec.name in used[-1:])
+    if choice.probabilities[_plan(used)] >= (_DONE_AFTER_CODE if has_run_code else _DONE):
         return []
     named = _own_words(turn.question, tools)
     odds = {plan: choice.probabilities[plan] * _WORD_ODDS ** named[options[plan].name] for plan in options}
     best, *others = sorted(options, key=lambda plan: -odds[plan])
     return [options[best], *(options[plan] for plan in others if choice.probabilities[plan] >= _RIVAL)]
+
+
+def _idle(turn: Turn, tools: Sequence[ToolSpec]) -> set[str]:
+    """Tools that only handed their argument back, as a calculator does with a bare number."""
+    harmless = {spec.name for spec in tools if spec.read_only}
+    echoes = [(call.name, list(call.arguments.values()) == [result.text]) for call, result in turn.results]
+    return harmless.intersection(dict(echoes)) - {name for name, is_echo in echoes if not is_echo}
 
 
 def _own_words(request: str, tools: Sequence[ToolSpec]) -> dict[str, int]:

@@ -74,6 +74,8 @@ class ToolLoop:
                     return Answer(status="stopped", reason="malformed", answer=_UNUSABLE)
             elif not (figures := (yield from self._invented(turn, reply))):
                 return Answer(status="answered", answer=(yield from _final_text(turn, reply)))
+            elif quoted := (yield from _quoted(turn, "")):
+                return Answer(status="answered", answer=quoted + failure_note(turn.results))
             elif may_repair_figures:
                 may_repair_figures = False
                 complaint = f"No tool gave {figures}. Answer again with the exact figures from the results."
@@ -123,11 +125,11 @@ class ToolLoop:
         reply = yield from self._next_reply(turn, tools, chosen)
         if turn.aids.vote:
             reply = yield from vote(turn, reply, again, count_as)
-        if turn.aids.arguments and (wrong := miscopied(turn, _calls_in(turn, reply, tools))):
-            yield Checked("arguments", False, f"nobody gave {', '.join(wrong)}")
+        if turn.aids.arguments and (flaw := _flaw(turn, _calls_in(turn, reply, tools))):
+            yield Checked("arguments", False, flaw)
             for number in range(1, _REWRITES + 1):
                 calls = _calls_in(turn, other := (yield from again(turn, number)), tools)
-                if calls and not miscopied(turn, calls):
+                if calls and not _flaw(turn, calls):
                     return other
         return reply
 
@@ -150,8 +152,9 @@ class ToolLoop:
             # Beside a fresh result, an earlier figure is only something to mistake for it.
             is_fresh = turn.results and turn.aids.rewrite and last_result(turn)
             history = [] if is_fresh else [exchange.messages for exchange in turn.history]
-            fixed, current = in_plain_words(prompt.fixed), in_plain_words(turn.messages)
-            prompt = Prompt(fixed, current, [in_plain_words(each) for each in history])
+            # The same goes for the figures of worked examples.
+            fixed = prompt.fixed[:1] if turn.results else in_plain_words(prompt.fixed)
+            prompt = Prompt(fixed, in_plain_words(turn.messages), [in_plain_words(each) for each in history])
         return (yield from turn.generate("loop", prompt, answer, draft))
 
     def _prompt(self, turn: Turn) -> Prompt:
@@ -178,9 +181,21 @@ class ToolLoop:
 def _final_text(turn: Turn, reply: Reply) -> Steps[str]:
     if turn.shape or not turn.results:
         return _text_of(turn, reply)
-    quote = (yield from better_quote(turn, reply.text)) if turn.aids.support and _asks_first(turn) else None
-    text = f'Your notes say: "{quote}"' if quote else shown_text(reply)
+    text = (yield from _quoted(turn, reply.text)) or shown_text(reply)
     return text + failure_note(turn.results) + omission_note(turn, text)
+
+
+def _quoted(turn: Turn, reply: str) -> Steps[str | None]:
+    may_quote = turn.aids.support and _asks_first(turn) and not turn.shape
+    quote = (yield from better_quote(turn, reply)) if may_quote else None
+    return quote and f'Your notes say: "{quote}"'
+
+
+def _flaw(turn: Turn, calls: Sequence[ToolCall]) -> str | None:
+    if wrong := miscopied(turn, calls):
+        return f"nobody gave {', '.join(wrong)}"
+    is_vague = last_result(turn) and any(call.arguments.get("query") == last_result(turn) for call in calls)
+    return "the query does not say what its figure stands for" if is_vague else None
 
 
 def _was_sent_back(turn: Turn, reply: Reply) -> bool:

@@ -9,8 +9,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from ..core import Message, Reply, Request, SystemMessage, ToolCall, ToolResult, ToolSpec
-from ..tools.code import PYTHON
-from .deciding import in_plain_words, worked
+from .deciding import code_parameter, in_plain_words, worked
 from .figures import new_figures
 from .fitting import Prompt
 from .limits import identity
@@ -57,13 +56,6 @@ _IN_STEPS = Style(
     "import math\n\n# Step 1:",
 )
 _GREEDY, _SAMPLED = (_WITH_PLAN, TERSE, _IN_STEPS), (_IN_STEPS, _WITH_PLAN)
-
-
-def code_parameter(spec: ToolSpec) -> str | None:
-    """The name of a tool's one required parameter, if its schema says that it holds Python."""
-    names = spec.input_schema.get("required", [])
-    schema = spec.input_schema.get("properties", {}).get(names[0]) if len(names) == 1 else None
-    return names[0] if isinstance(schema, dict) and schema.get("contentMediaType") == PYTHON else None
 
 
 def write_code(turn: Turn, prompt: Prompt, start: str = "") -> Steps[str]:

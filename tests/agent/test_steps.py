@@ -6,10 +6,11 @@ import pytest
 from scripted import NO_MORE_TOOLS, ScriptedModel, call, in_order
 
 from surefoot.agent import Agent, Aids, Conversation, ToolLoop
-from surefoot.core import AssistantMessage, CallStarted, ToolError, UserMessage
+from surefoot.core import AssistantMessage, CallStarted, Passage, ToolError, UserMessage
 from surefoot.tools import tool
 from surefoot.tools.calculator import calculate
 from surefoot.tools.code import CodeRunner
+from surefoot.tools.notes import SearchResult
 
 
 def sum_of(expression):
@@ -127,3 +128,63 @@ def test_programs_are_written_until_one_result_leads_and_only_the_winner_is_kept
 )
 def test_a_program_that_saves_files_or_draws_lots_runs_once(tmp_path, program):
     assert run_programs(tmp_path, program, "print(1)")[0] == [program]
+
+
+@tool(read_only=True)
+def search(query: str) -> SearchResult:
+    """Search the notes."""
+    lines = ["Room 51 costs 140 euros.", "Room 7 costs 51 euros.", "Room 52 costs 90 euros."]
+    return SearchResult(passages=[Passage(path="h.md", start_line=1, end_line=1, text=t) for t in lines])
+
+
+def searching(request, options):
+    return options[0] if options[0].startswith("Room") else uses("search")(request, options)
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [
+        ("It costs 140 euros.", "It costs 140 euros."),
+        ("It costs 90 euros.", 'Your notes say: "Room 51 costs 140 euros."'),
+        ("It is 51.", 'Your notes say: "Room 51 costs 140 euros."'),
+        ("It costs 333 euros.", 'Your notes say: "Room 51 costs 140 euros."'),
+    ],
+)
+def test_a_lookup_that_is_misread_gives_the_sentence_that_was_asked_for(reply, shown):
+    model = ScriptedModel(in_order(call("search", query="room 51"), reply), searching)
+    assert Agent(model, [search]).run("What does room 51 cost?").answer == shown
+
+
+def test_a_search_for_nothing_but_the_last_result_is_written_again():
+    steps = in_order(
+        sum_of("3 * 17"), "51", call("search", query="51"), call("search", query="room 51"), "140 euros."
+    )
+
+    def choose(request, options):
+        return (uses("calculate") if "3 * 17" in request.messages[-1].text else searching)(request, options)
+
+    agent, conversation = Agent(ScriptedModel(steps, choose), [calculate, search]), Conversation()
+    agent.run("What is 3 * 17?", conversation)
+    answer = agent.run("What does that room cost?", conversation)
+    assert [each.arguments for each in answer.tool_calls] == [{"query": "room 51"}]
+
+
+def test_a_tool_that_only_hands_its_argument_back_makes_way_for_another():
+    model = ScriptedModel(in_order(sum_of("51"), call("search", query="room 51"), "140 euros."), first_tool)
+    answer = Agent(model, [calculate, search]).run("What does room 51 cost?")
+    assert ([each.name for each in answer.tool_calls], answer.answer) == (
+        ["calculate", "search"],
+        "140 euros.",
+    )
+
+
+def first_tool(request, options):
+    return NO_MORE_TOOLS if ", then" in options[0] else options[0]
+
+
+def test_the_reply_to_a_result_is_written_without_the_worked_examples():
+    examples = [UserMessage("What is 2 * 70?"), AssistantMessage("140")]
+    model = ScriptedModel(in_order(sum_of("3 * 17"), "51"), uses("calculate"))
+    Agent(model, [calculate], policy=ToolLoop(examples=examples)).run("What is 3 * 17?")
+    assert examples[1] in model.requests[1].messages
+    assert examples[1] not in model.requests[-1].messages

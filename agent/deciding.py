@@ -18,7 +18,7 @@ _INSTRUCTIONS = "You are an assistant with tools. Begin by saying what you will 
 _ANSWER_CHARS = 300
 _RIVAL = 0.1
 _DONE, _DONE_AFTER_CODE = 0.5, 0.1
-_WORD_ODDS = 2.5
+_WORD_ODDS = 4
 
 
 def worked(examples: Sequence[tuple[str, str]]) -> list[Message]:

@@ -36,7 +36,7 @@ def notes_tools(index: NotesIndex) -> Toolset:
         *,
         context: CallContext,
     ) -> SearchResult:
-        """Search the user's notes. Returns the passages that match best, with their paths and lines."""
+        """Search the user's notes to look something up. Returns the best passages, with paths and lines."""
         return SearchResult(passages=index.search(query, k, context))
 
     @looks_only

@@ -25,6 +25,7 @@ from surefoot.tools.calculator import calculate
 from surefoot.tools.notes import notes_tools
 
 _SAMPLE = 8
+_KINDS = ("Q8_0", "Q4_K_M")
 
 
 @dataclass
@@ -37,13 +38,12 @@ class Bench:
     samples: list[Sample]
 
     def tokens(self) -> Iterator[str]:
-        measured = tokens.rates(self._engines(), self._text())
+        flash = {f"llama.cpp {kind}, flash attention": self._peer(kind, True) for kind in _KINDS}
+        measured = tokens.rates(self._engines() | flash, self._text())
+        best = list(map(max, measured["llama.cpp Q8_0"], measured["llama.cpp Q8_0, flash attention"]))
         for name, (prefill, decode) in measured.items():
-            ratios = [
-                f"{own / peer:.2f}x"
-                for own, peer in zip(measured[name], measured["llama.cpp Q8_0"], strict=True)
-            ]
-            yield f"{name}: prefill {prefill:.0f} ({ratios[0]}), decode {decode:.1f} ({ratios[1]}) tokens/s"
+            ratios = f"{prefill / best[0]:.2f}x and {decode / best[1]:.2f}x the best of Q8_0"
+            yield f"{name}: prefill {prefill:.0f} and decode {decode:.1f} tokens/s, {ratios}"
 
     def perplexity(self) -> Iterator[str]:
         measured = {name: tokens.perplexity(engine, self._text()) for name, engine in self._engines().items()}
@@ -63,10 +63,7 @@ class Bench:
             ("answers", [answers.rag_request(self.index, q) for q in asked]),
             ("calls", calls),
         ]:
-            (rate, plain, same), theirs = (
-                tokens.drafted(model, requests),
-                tokens.decoded(peer, model, requests),
-            )
+            (rate, plain, theirs), same = tokens.drafted(model, peer, requests)
             yield (
                 f"{name}: {rate:.1f} tokens/s with drafts ({rate / theirs:.2f}x llama.cpp Q8_0 at {theirs:.1f}), "
                 f"{plain:.1f} without; {same} of {len(requests)} replies are the same"
@@ -81,8 +78,10 @@ class Bench:
 
     def answers(self) -> Iterator[str]:
         model, samples = local_model(self.options.model), self.samples[:: self.options.every]
-        own = answers.timed(answers.assistant(model, self.index, self.work), samples)
-        peer = answers.timed(answers.plain_rag(self._peer("Q4_K_M"), model, self.index), samples)
+        assistant = answers.assistant(model, self.index, self.work)
+        own, peer = answers.timed(
+            [assistant, answers.plain_rag(self._peer("Q4_K_M"), model, self.index)], samples
+        )
         for name, (seconds, right) in [("Surefoot", own), ("plain RAG on llama.cpp Q4_K_M", peer)]:
             yield f"{name}: median {seconds:.2f} s ({seconds / peer[0]:.2f}x), {right} of {len(samples)} right"
 
@@ -91,7 +90,7 @@ class Bench:
         os.environ["SUREFOOT_KERNEL"] = "none"
         for name in (self.options.model, f"hf:{self.options.model}"):
             model = local_model.__wrapped__(name)
-            seconds, _ = answers.timed(answers.assistant(model, self.index, self.work), samples)
+            [(seconds, _)] = answers.timed([answers.assistant(model, self.index, self.work)], samples)
             yield f"{name} without the kernel: median {seconds:.1f} s over {len(samples)} answers"
 
     def launches(self) -> Iterator[str]:
@@ -106,11 +105,12 @@ class Bench:
 
     def _engines(self) -> dict[str, Engine]:
         own = {"Surefoot": Local(self.options.model), "transformers fp32": Local(f"hf:{self.options.model}")}
-        return {**own, **{f"llama.cpp {kind}": self._peer(kind) for kind in ("Q8_0", "Q4_K_M")}}
+        return {**own, **{f"llama.cpp {kind}": self._peer(kind) for kind in _KINDS}}
 
-    def _peer(self, kind: str) -> LlamaCpp:
+    def _peer(self, kind: str, flash_attention: bool = False) -> LlamaCpp:
+        """On a CPU, flash attention can speed up its prefill, and slows its decoding."""
         file = self.options.gguf / f"{Path(self.options.model).name}-{kind}.gguf"
-        return LlamaCpp(file, self.options.flash_attention)
+        return LlamaCpp(file, flash_attention)
 
     def _text(self) -> list[int]:
         return local_model(self.options.model).renderer.encode(self.options.text.read_text(encoding="utf-8"))
@@ -133,9 +133,6 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--every", type=int, default=1, help="time the answers to every Nth question")
-    parser.add_argument(
-        "--flash-attention", action=argparse.BooleanOptionalAction, default=True, help="in llama.cpp"
-    )
     options = parser.parse_args()
     print(f"{options.model}, {torch.get_num_threads()} threads, {choose_placement('cpu')}")
     with TemporaryDirectory() as work, closing(NotesIndex([options.notes], Path(work) / "index")) as index:

@@ -53,13 +53,18 @@ def assistant(model: LocalModel, index: NotesIndex, work: Path) -> Answerer:
     return Agent(model, policy=policy).run
 
 
-def timed(answer: Answerer, samples: Sequence[Sample]) -> tuple[float, int]:
-    """The median seconds of an answer, and how many are right. One other question warms the engine first."""
-    answer("What are these notes about?")
-    seconds, right = [], 0
-    for sample in samples:
-        started = time.perf_counter()
-        given = answer(sample.input["turns"][0])
-        seconds.append(time.perf_counter() - started)
-        right += is_right(Label.model_validate(sample.target), given)
-    return statistics.median(seconds), right
+def timed(answerers: Sequence[Answerer], samples: Sequence[Sample]) -> list[tuple[float, int]]:
+    """For each, the median seconds and how many are right. They take turns, after a question that warms them."""
+    for answer in answerers:
+        answer("What are these notes about?")
+    rows = [[_attempt(answer, sample) for answer in answerers] for sample in samples]
+    return [
+        (statistics.median(seconds for seconds, _ in column), sum(right for _, right in column))
+        for column in zip(*rows, strict=True)
+    ]
+
+
+def _attempt(answer: Answerer, sample: Sample) -> tuple[float, bool]:
+    started = time.perf_counter()
+    given = answer(sample.input["turns"][0])
+    return time.perf_counter() - started, is_right(Label.model_validate(sample.target), given)

@@ -3,10 +3,11 @@
 import math
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 
 import torch
 from engines import Engine, greedy
@@ -17,23 +18,26 @@ from surefoot.models import engine as generation
 from surefoot.models.local import LocalModel, LocalSession
 from surefoot.models.reply_text import without_streaming
 
-PROMPT_TOKENS, DECODED_TOKENS, REPEATS, SCORED_WINDOWS = 512, 32, 3, 4
+PROMPT_TOKENS, DECODED_TOKENS, REPEATS, TOKENS_A_TURN, SCORED_WINDOWS = 512, 24, 3, 8, 4
 
 
 def rates(engines: Mapping[str, Engine], text: Sequence[int]) -> dict[str, tuple[float, float]]:
-    """Medians of prefill and of decoding after it. Engines take turns, and no prompt comes twice to a cache."""
-    seconds: dict[str, list[list[float]]] = {name: [] for name in engines}
+    """Medians of prefill and of decoding after it. No prompt comes twice to a cache.
+
+    Engines take turns every few tokens, because the memory bandwidth of a shared machine drifts.
+    """
+    prefills, passes = defaultdict(list), defaultdict(list)
     for repeat in range(REPEATS):
-        prompt = text[repeat + 1 : repeat + 1 + PROMPT_TOKENS]
+        prompt, streams = text[repeat + 1 : repeat + 1 + PROMPT_TOKENS], {}
         for name, engine in engines.items():
             engine.extend(prompt[-2:], 0)  # brings the weights into memory
-            seconds[name].append([each for _, each in islice(greedy(engine, prompt), 1 + DECODED_TOKENS)])
+            streams[name] = greedy(engine, prompt)
+            prefills[name].append(next(streams[name])[1])
+        for _, name in product(range(DECODED_TOKENS // TOKENS_A_TURN), engines):
+            passes[name] += [seconds for _, seconds in islice(streams[name], TOKENS_A_TURN)]
     return {
-        name: (
-            PROMPT_TOKENS / statistics.median(run[0] for run in runs),
-            DECODED_TOKENS / statistics.median(sum(run[1:]) for run in runs),
-        )
-        for name, runs in seconds.items()
+        name: (PROMPT_TOKENS / statistics.median(prefills[name]), 1 / statistics.median(passes[name]))
+        for name in engines
     }
 
 
@@ -46,34 +50,35 @@ def perplexity(engine: Engine, text: Sequence[int]) -> float:
     return math.exp(statistics.mean(losses))
 
 
-def drafted(model: LocalModel, requests: Sequence[Request]) -> tuple[float, float, int]:
-    """The decoding rate with drafts, that without, and how many replies are the same both ways."""
-    seconds, tokens, same = {True: 0.0, False: 0.0}, {True: 0, False: 0}, 0
+def drafted(model: LocalModel, peer: Engine, requests: Sequence[Request]) -> tuple[list[float], int]:
+    """Decoding rates with drafts, without, and of the peer. And how many replies drafts leave the same."""
+    runs, same = [], 0
     for request in requests:
-        written = []
-        for drafts in (True, False):
-            session = LocalSession(model, generation.Engine(model.backend, drafts))
-            _reply(session, replace(request, max_tokens=1))  # the prefill is not timed
-            started = time.perf_counter()
-            reply = _reply(session, request)
-            seconds[drafts] += time.perf_counter() - started
-            tokens[drafts] += reply.usage.output_tokens
-            written.append((reply.text, [call.arguments for call in reply.calls]))
-        same += written[0] == written[1]
-    return tokens[True] / seconds[True], tokens[False] / seconds[False], same
+        (fast, written), (plain, expected) = (_decoded(model, request, drafts) for drafts in (True, False))
+        runs.append((fast, plain, _decoded_by_peer(peer, model, request)))
+        same += written == expected
+    return [sum(n for n, _ in each) / sum(s for _, s in each) for each in zip(*runs, strict=True)], same
 
 
-def decoded(engine: Engine, model: LocalModel, requests: Sequence[Request]) -> float:
-    """A peer's decoding rate on the same prompts. It is spared the grammar."""
-    passes = []
-    for request in requests:
-        stream = greedy(engine, model.renderer.encode(model.prompt(request)))
-        next(stream)
-        for token, seconds in islice(stream, min(request.max_tokens, DECODED_TOKENS)):
-            passes.append(seconds)
-            if token in model.end_tokens:
-                break
-    return len(passes) / sum(passes)
+def _decoded(model: LocalModel, request: Request, drafts: bool) -> tuple[tuple[int, float], object]:
+    """Tokens and seconds without the prefill, and what was written."""
+    session = LocalSession(model, generation.Engine(model.backend, drafts))
+    _reply(session, replace(request, max_tokens=1))
+    started = time.perf_counter()
+    reply = _reply(session, request)
+    seconds = time.perf_counter() - started
+    return (reply.usage.output_tokens, seconds), (reply.text, [call.arguments for call in reply.calls])
+
+
+def _decoded_by_peer(engine: Engine, model: LocalModel, request: Request) -> tuple[int, float]:
+    """It is spared the grammar."""
+    stream, passes = greedy(engine, model.renderer.encode(model.prompt(request))), []
+    next(stream)
+    for token, seconds in islice(stream, min(request.max_tokens, DECODED_TOKENS)):
+        passes.append(seconds)
+        if token in model.end_tokens:
+            break
+    return len(passes), sum(passes)
 
 
 def batched(model: LocalModel, prefix: Request, questions: Sequence[str]) -> float:

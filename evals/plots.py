@@ -2,13 +2,18 @@
 
 import io
 import warnings
-from typing import Literal
+from typing import Any, Literal
 
 from .exhibits import Plot
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_STYLE = {"text.parse_math": False, "svg.hashsalt": "", "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "svg.hashsalt": "",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 
 
 def draw(plot: Plot, kind: Literal["svg", "png"]) -> bytes:

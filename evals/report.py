@@ -5,7 +5,6 @@ import csv
 import io
 import json
 import re
-from importlib.resources import files
 from typing import Any
 
 from . import comparing
@@ -32,7 +31,7 @@ def as_html(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["text"] = _as_text
-    page = environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
+    page = environment.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
     return page.render(
         log=log,
         result=result,

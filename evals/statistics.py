@@ -48,7 +48,7 @@ def estimate(values: Sequence[float]) -> Estimate:
     data = np.asarray(values, float)
     n, mean = len(data), float(data.mean())
     if not _is_binary(data):
-        return _bootstrap(n, lambda weights: weights @ data / n)
+        return _bootstrap(n, lambda weights: float(weights @ data / n))
     centre = (mean + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
     half = _Z * math.sqrt(mean * (1 - mean) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
     return Estimate(
@@ -64,7 +64,7 @@ def paired_difference(before: Sequence[float], after: Sequence[float]) -> Estima
     first, second = np.asarray(before, float), np.asarray(after, float)
     n, change = len(first), second - first
     if not (_is_binary(first) and _is_binary(second)):
-        return _bootstrap(n, lambda weights: weights @ change / n)
+        return _bootstrap(n, lambda weights: float(weights @ change / n))
     gained, lost, total = (change > 0).sum() + 0.5, (change < 0).sum() + 0.5, n + 2
     centre, half = (
         (gained - lost) / total,

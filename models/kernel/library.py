@@ -44,7 +44,7 @@ class Kernel:
     """The operations in one instruction set. Each takes its struct and a number of threads."""
 
     def __init__(self, file: Path, instruction_set: str) -> None:
-        library = ctypes.CDLL(file)
+        library = ctypes.CDLL(str(file))
         self.instruction_set = instruction_set
         self.version = hashlib.sha256(file.read_bytes() + instruction_set.encode()).hexdigest()
         self.round, self.multiply, self.attend = (

@@ -22,13 +22,13 @@ from ..core import (
 )
 from ..tools.function import describe_invalid
 from .calling import CALL_TOKENS, next_calls
-from .carrying import last_result, miscopied, with_reminder
+from .carrying import last_result, miscopied, spell_out, with_reminder
 from .deciding import in_plain_words
 from .figures import new_figures
 from .fitting import Prompt
 from .limits import identity
 from .programs import can_be_tried, run_agreed
-from .quoting import better_quote
+from .quoting import better_quote, widened
 from .salvage import looks_like_call, salvage_calls
 from .shortlist import Shortlist
 from .turn import Steps, Turn
@@ -110,6 +110,7 @@ class ToolLoop:
         if runner and len(calls) == 1 and turn.aids.programs and _asks_first(turn):
             yield from run_agreed(turn, self._prompt(turn), runner, Reply(calls=(calls[0],)))
         else:
+            calls = [widened(call, turn.standalone) for call in calls] if turn.aids.arguments else calls
             yield from turn.call(*calls, preamble=reply.text if reply.calls else "")
 
     def _checked_reply(self, turn: Turn, tools: Sequence[ToolSpec], chosen: ToolSpec | None) -> Steps[Reply]:
@@ -125,11 +126,13 @@ class ToolLoop:
         reply = yield from self._next_reply(turn, tools, chosen)
         if turn.aids.vote:
             reply = yield from vote(turn, reply, again, count_as)
-        if turn.aids.arguments and (flaw := _flaw(turn, _calls_in(turn, reply, tools))):
-            yield Checked("arguments", False, flaw)
+        if _asks_first(turn) and (spec := (yield from spell_out(turn, reply.calls, tools))):
+            reply = yield from self._next_reply(turn, tools, spec)
+        if turn.aids.arguments and (wrong := miscopied(turn, _calls_in(turn, reply, tools))):
+            yield Checked("arguments", False, f"nobody gave {', '.join(wrong)}")
             for number in range(1, _REWRITES + 1):
                 calls = _calls_in(turn, other := (yield from again(turn, number)), tools)
-                if calls and not _flaw(turn, calls):
+                if calls and not miscopied(turn, calls):
                     return other
         return reply
 
@@ -189,13 +192,6 @@ def _quoted(turn: Turn, reply: str) -> Steps[str | None]:
     may_quote = turn.aids.support and _asks_first(turn) and not turn.shape
     quote = (yield from better_quote(turn, reply)) if may_quote else None
     return quote and f'Your notes say: "{quote}"'
-
-
-def _flaw(turn: Turn, calls: Sequence[ToolCall]) -> str | None:
-    if wrong := miscopied(turn, calls):
-        return f"nobody gave {', '.join(wrong)}"
-    is_vague = last_result(turn) and any(call.arguments.get("query") == last_result(turn) for call in calls)
-    return "the query does not say what its figure stands for" if is_vague else None
 
 
 def _was_sent_back(turn: Turn, reply: Reply) -> bool:

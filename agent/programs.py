@@ -9,6 +9,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from ..core import Message, Reply, Request, SystemMessage, ToolCall, ToolResult, ToolSpec
+from .carrying import last_result, uses_last_result
 from .deciding import code_parameter, in_plain_words, worked
 from .figures import new_figures
 from .fitting import Prompt
@@ -76,13 +77,15 @@ def earlier_program(turn: Turn, parameter: str = "code") -> list[list[Message]]:
     ]
 
 
-def write_program(turn: Turn, prompt: Prompt, spec: ToolSpec, number: int = 0) -> Steps[Reply]:
-    """Each style is tried once as it is, and after that by sampling."""
+def write_program(
+    turn: Turn, prompt: Prompt, spec: ToolSpec, number: int = 0, alone: bool = False
+) -> Steps[Reply]:
+    """Each style is tried once as it is, and after that by sampling. `alone` hides the turn before."""
     is_greedy, parameter = number < len(_GREEDY), code_parameter(spec) or ""
     style = _GREEDY[number] if is_greedy else _SAMPLED[number % len(_SAMPLED)]
     current = in_plain_words(prompt.current, "write the program for")
     history = earlier_program(turn, parameter) or [in_plain_words(each) for each in prompt.history[-1:]]
-    asked = Prompt(style.fixed, current, history, lasting=True)
+    asked = Prompt(style.fixed, current, [] if alone else history, lasting=True)
     code = yield from write_code(turn if is_greedy else resampled(turn, number), asked, style.start)
     return Reply(calls=(ToolCall(name=spec.name, arguments={parameter: code}),))
 
@@ -102,10 +105,17 @@ def run_agreed(turn: Turn, prompt: Prompt, spec: ToolSpec, first: Reply) -> Step
             results[key] = yield from turn.attempt(call)
         return _outcome(results[key], prompt.current[0].text)
 
+    def write(each: Turn, number: int) -> Steps[Reply]:
+        # A small model mixes the turn before into its program. A request that works on the last result needs
+        # no more of that turn, and for any other follow-up on a figure both are tried.
+        alone = uses_last_result(turn, first.calls) or (last_result(turn) is not None and number % 2 == 1)
+        return write_program(each, prompt, spec, number, alone and turn.aids.rewrite)
+
+    winner = first
     yield from printed(first)
     if _may_be_compared(results[identity(first.calls[0])], first.calls[0]):
-        first = yield from vote(turn, first, lambda each, n: write_program(each, prompt, spec, n), printed)
-    turn.keep(first.calls[0], results[identity(first.calls[0])])
+        winner = yield from vote(turn, first, write, printed)
+    turn.keep(winner.calls[0], results[identity(winner.calls[0])])
 
 
 def _may_be_compared(result: ToolResult, call: ToolCall) -> bool:

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from ..core import Checked, SystemMessage, UserMessage
+from ..core import Checked, SystemMessage, ToolCall, UserMessage
 from ..retrieval import sentence_spans
 from ..retrieval.words import query_terms
 from ..tools.notes import SearchResult
-from .figures import free_figures, new_figures
+from .figures import free_figures, is_figure, new_figures
 from .fitting import Prompt
 from .turn import Steps, Turn
 
@@ -21,10 +21,17 @@ _MAX_SENTENCES, _SENTENCE_CHARS = 8, 300
 _WORDS_OF_AN_ANSWER = 3
 
 
+def widened(call: ToolCall, request: str) -> ToolCall:
+    """A search of the notes for a bare figure would find all that has that number, so the request is added."""
+    if call.name != "search_notes" or not is_figure(query := str(call.arguments.get("query", ""))):
+        return call
+    return call.model_copy(update={"arguments": call.arguments | {"query": f"{query}\n{request}"}})
+
+
 def better_quote(turn: Turn, reply: str) -> Steps[str | None]:
     """The sentence to show in place of a reply that misread the last search. The model picks it."""
     call, result = turn.results[-1]
-    query, sentences = str(call.arguments.get("query", "")), {}
+    query, sentences = str(call.arguments.get("query", "")).partition("\n")[0], {}
     with suppress(ValidationError):  # the result of another kind of tool
         sentences = _keyed_sentences(SearchResult.model_validate(result.data), query)
     given = f"{turn.question} {query}"
@@ -34,10 +41,10 @@ def better_quote(turn: Turn, reply: str) -> Steps[str | None]:
         not stated and sum(word in result.text.lower() for word in own_words) >= _WORDS_OF_AN_ANSWER
     ):
         return None
-    asked = "\n".join(["Notes:", *sentences, "", f"Request ({query}): {turn.question}"])
-    best = (
-        yield from turn.choose("quote", Prompt(_INSTRUCTIONS, [UserMessage(asked)]), list(sentences))
-    ).best
+    topic = {term for term in query_terms(given) if term.isalpha()}
+    on_topic = [line for line in sentences if topic.intersection(query_terms(line))] or list(sentences)
+    asked = "\n".join(["Notes:", *on_topic, "", f"Request ({query}): {turn.question}"])
+    best = (yield from turn.choose("quote", Prompt(_INSTRUCTIONS, [UserMessage(asked)]), on_topic)).best
     is_read_well = bool(set(stated) & set(free_figures(sentences[best])))
     yield Checked("support", is_read_well, "" if is_read_well else f"the notes say: {best}")
     return None if is_read_well else best

@@ -131,14 +131,14 @@ def test_a_program_that_saves_files_or_draws_lots_runs_once(tmp_path, program):
 
 
 @tool(read_only=True)
-def search(query: str) -> SearchResult:
+def search_notes(query: str) -> SearchResult:
     """Search the notes."""
     lines = ["Room 51 costs 140 euros.", "Room 7 costs 51 euros.", "Room 52 costs 90 euros."]
     return SearchResult(passages=[Passage(path="h.md", start_line=1, end_line=1, text=t) for t in lines])
 
 
 def searching(request, options):
-    return options[0] if options[0].startswith("Room") else uses("search")(request, options)
+    return options[0] if options[0].startswith("Room") else uses("search_notes")(request, options)
 
 
 @pytest.mark.parametrize(
@@ -151,29 +151,59 @@ def searching(request, options):
     ],
 )
 def test_a_lookup_that_is_misread_gives_the_sentence_that_was_asked_for(reply, shown):
-    model = ScriptedModel(in_order(call("search", query="room 51"), reply), searching)
-    assert Agent(model, [search]).run("What does room 51 cost?").answer == shown
+    model = ScriptedModel(in_order(call("search_notes", query="room 51"), reply), searching)
+    assert Agent(model, [search_notes]).run("What does room 51 cost?").answer == shown
 
 
-def test_a_search_for_nothing_but_the_last_result_is_written_again():
-    steps = in_order(
-        sum_of("3 * 17"), "51", call("search", query="51"), call("search", query="room 51"), "140 euros."
-    )
+def test_a_search_for_a_bare_figure_gets_the_request_added():
+    model = ScriptedModel(in_order(call("search_notes", query="51"), "140 euros."), searching)
+    answer = Agent(model, [search_notes]).run("What does room 51 cost?")
+    assert [each.arguments for each in answer.tool_calls] == [{"query": "51\nWhat does room 51 cost?"}]
 
-    def choose(request, options):
-        return (uses("calculate") if "3 * 17" in request.messages[-1].text else searching)(request, options)
 
-    agent, conversation = Agent(ScriptedModel(steps, choose), [calculate, search]), Conversation()
+@pytest.mark.parametrize(
+    ("first", "rewritten", "ran"),
+    [
+        ("51 - 90", "Take 51 from 90.", "90 - 51"),
+        ("51 - 90", "Take 51 from 900.", "51 - 90"),
+        ("90 - 17", "Take 51 from 90.", "90 - 17"),
+    ],
+)
+def test_a_call_on_the_last_result_is_written_again_from_a_request_that_names_it(first, rewritten, ran):
+    calls = in_order(sum_of("3 * 17"), sum_of(first))
+
+    def reply(request):
+        if request.tool_choice == "required":
+            return sum_of("90 - 51") if request.messages[-1].text == rewritten else calls()
+        return rewritten if "Put that figure" in request.messages[-1].text else "Done."
+
+    agent, conversation = Agent(ScriptedModel(reply, uses("calculate")), [calculate]), Conversation()
     agent.run("What is 3 * 17?", conversation)
-    answer = agent.run("What does that room cost?", conversation)
-    assert [each.arguments for each in answer.tool_calls] == [{"query": "room 51"}]
+    assert [
+        each.arguments["expression"] for each in agent.run("Take it from 90.", conversation).tool_calls
+    ] == [ran]
+
+
+def test_further_programs_on_the_last_result_do_not_see_the_program_before(tmp_path):
+    written = in_order("print(7**3)", "print(7**3)", "print(343 + 1)")
+    model = ScriptedModel(
+        lambda r: f"```python\n{written()}\n```" if r.start else "Done.", uses("run_python")
+    )
+    agent, conversation = Agent(model, [CodeRunner(tmp_path)]), Conversation()
+    agent.run("Cube 7.", conversation)
+    agent.run("Go on.", conversation)
+    first, second = [r for r in model.requests if r.start][2:]
+    assert "7**3" in str(first.messages)
+    assert "7**3" not in str(second.messages)
 
 
 def test_a_tool_that_only_hands_its_argument_back_makes_way_for_another():
-    model = ScriptedModel(in_order(sum_of("51"), call("search", query="room 51"), "140 euros."), first_tool)
-    answer = Agent(model, [calculate, search]).run("What does room 51 cost?")
+    model = ScriptedModel(
+        in_order(sum_of("51"), call("search_notes", query="room 51"), "140 euros."), first_tool
+    )
+    answer = Agent(model, [calculate, search_notes]).run("What does room 51 cost?")
     assert ([each.name for each in answer.tool_calls], answer.answer) == (
-        ["calculate", "search"],
+        ["calculate", "search_notes"],
         "140 euros.",
     )
 

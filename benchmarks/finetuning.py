@@ -1,8 +1,9 @@
 """What LoRA buys on unseen tools: python benchmarks/finetuning.py BFCL_FOLDER [--keep FOLDER]
 
 BFCL's items are split so that no function's name is on both sides. One side is written as chat JSONL and trained
-on, briefly. The other is put to the tool loop, before and after. Each function gives a made-up
-number, and a task is solved if its one call is right by BFCL's rules and the answer states that number.
+on, briefly. The other is put to the tool loop, before and after, with its aids and without. Each
+function gives a made-up number, and a task is solved if its one call is right by BFCL's rules and the answer
+states that number.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from surefoot.agent import Agent, Limits
+from surefoot.agent import Agent, Aids, Limits
 from surefoot.agent.loop import DEFAULT_INSTRUCTIONS
 from surefoot.core import (
     AssistantMessage,
@@ -95,9 +96,9 @@ def first_accepted(value: Any) -> Any:
     return list(map(first_accepted, value)) if isinstance(value, list) else value
 
 
-def attempt(model: Model, sample: Sample) -> dict[str, Any]:
+def attempt(model: Model, policy: str, sample: Sample) -> dict[str, Any]:
     tools, expected = tools_of(sample), sample.target["calls"]
-    answer = Agent(model, [tools], limits=LIMITS).run(sample.input["question"])
+    answer = Agent(model, [tools], limits=LIMITS, aids=Aids.named(policy)).run(sample.input["question"])
     calls = [call.model_dump() for call in answer.tool_calls]
     schemas = {function["name"]: function["parameters"] for function in sample.input["functions"]}
     shown = {"id": sample.id, "calls": calls, "answer": answer.answer}
@@ -112,11 +113,11 @@ def attempt(model: Model, sample: Sample) -> dict[str, Any]:
     }
 
 
-def measure(name: str, samples: Sequence[Sample], log: Path) -> list[dict[str, Any]]:
+def measure(name: str, policy: str, samples: Sequence[Sample], log: Path) -> list[dict[str, Any]]:
     if not log.exists():
         model = load_model(name)
         with ThreadPoolExecutor(model.batch_size) as pool:
-            log.write_text(json.dumps(list(pool.map(lambda s: attempt(model, s), samples)), indent=1))
+            log.write_text(json.dumps(list(pool.map(lambda s: attempt(model, policy, s), samples)), indent=1))
     return json.loads(log.read_text())
 
 
@@ -150,10 +151,15 @@ def main() -> int:
         print(
             f"{len(trained_on)} conversations, {time.process_time() - started:.0f} CPU seconds: {trained.metrics}\n"
         )
-        before = measure(FINETUNE_BASE, held_out, folder / "before.json")
-        gains = report(before, measure(str(trained.checkpoint), held_out, folder / "after.json"))
-    print(f"\nTarget: {100 * MIN_GAIN:.0f} points more tasks solved")
-    return int(gains["Task solved"].value < MIN_GAIN)
+        models, gains = {"before": FINETUNE_BASE, "after": str(trained.checkpoint)}, {}
+        for policy in ("plain", "checked"):
+            print(f"\nPolicy: {policy}")
+            runs = [
+                measure(m, policy, held_out, folder / f"{when}-{policy}.json") for when, m in models.items()
+            ]
+            gains[policy] = report(*runs)
+    print(f"\nTarget: {100 * MIN_GAIN:.0f} points more tasks solved, with the default policy")
+    return int(gains["checked"]["Task solved"].value < MIN_GAIN)
 
 
 def print_row(row: Row) -> None:

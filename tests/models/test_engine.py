@@ -74,7 +74,7 @@ def test_a_prompt_read_in_pieces_matches_one_pass(tiny):
     )
 
 
-@pytest.mark.parametrize(("prefix", "layers"), [("", "decoder.blocks"), ("hf:", "_model.model.layers")])
+@pytest.mark.parametrize(("prefix", "layers"), [("", "decoder.blocks"), ("hf:", "model.model.layers")])
 def test_an_interrupt_inside_a_pass_leaves_the_session_right(tmp_path, prefix, layers):
     save_random(tmp_path, "llama")
     model = load_model(f"{prefix}{tmp_path}", device="cpu", precision="float32")

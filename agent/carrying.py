@@ -1,32 +1,32 @@
 """Carrying a result from one turn into the next."""
 
 import json
+import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from ..core import Message, Request, SystemMessage, ToolCall, ToolSpec, UserMessage
+from ..core import Message, SystemMessage, ToolCall, UserMessage
 from .conversation import Exchange
-from .deciding import code_parameter, worked
-from .figures import free_figures, new_figures, unsupported_figures
+from .deciding import worked
+from .figures import unsupported_figures
 from .fitting import Prompt, clip
 from .turn import Steps, Turn
 
-_RECALLED_CHARS, _SPELLED_CHARS = 600, 240
+_RECALLED_CHARS, _SPELLED_CHARS = 600, 200
+_LEAST_LIKELY = 0.1
+# Two or three words, which "of" would make part of a longer phrase.
+_PHRASES = [re.compile(rf"\b(?=([^\W\d]+(?: [^\W\d]+){{{more}}})\b(?! of\b))") for more in (1, 2)]
 _SPELL = "The last result is {}. Put that figure into this message: {}"
 _SPELLED = [
-    (64, "Round what you got to the nearest ten.", "Round 64 to the nearest ten."),
-    (
-        318,
-        "Fine. Find the page with this figure as its heading. Who wrote it?",
-        "Find the page with 318 as its heading. Who wrote it?",
-    ),
-    (27, "Now plus 6.", "27 plus 6."),
-    (45, "How much is left of 900 after paying it?", "How much is left of 900 after paying 45?"),
-    (12, "Print the square root of the last total, in Python.", "Print the square root of 12, in Python."),
+    (64, "Round {} to the nearest ten.", "what you got"),
+    (318, "Fine. Find the page with {} as its heading. Who wrote it?", "this figure"),
+    (62, "And how old is that tower?", ""),
+    (45, "How much is left of 900 after paying {}?", "the sum above"),
+    (12, "Print the square root of {}, in Python.", "the last total"),
 ]
 _SPELLING = [
     SystemMessage("You rewrite a message so that it names the figure that it refers to. Do not answer it."),
-    *worked([(_SPELL.format(result, before), after) for result, before, after in _SPELLED]),
+    *worked([(_SPELL.format(n, text.format(words)), text.format(n)) for n, text, words in _SPELLED]),
 ]
 
 
@@ -42,9 +42,8 @@ def with_reminder(turn: Turn, prompt: Prompt) -> Prompt:
     """
     if not turn.aids.rewrite or (result := last_result(turn)) is None:
         return prompt
-    is_spelled_out = turn.standalone != turn.question and result in free_figures(turn.standalone)
-    reminded = f"The last result is the number {result}.\n{turn.question}"
-    request = UserMessage(turn.standalone if is_spelled_out else reminded)
+    reminder = "" if is_spelled_out(turn) else f"The last result is the number {result}.\n"
+    request = UserMessage(reminder + turn.question)
     return Prompt(prompt.fixed, [request, *prompt.current[1:]], [_in_brief(each) for each in turn.history])
 
 
@@ -52,25 +51,30 @@ def uses_last_result(turn: Turn, calls: Sequence[ToolCall]) -> bool:
     return (result := last_result(turn)) is not None and not unsupported_figures(result, [_written(calls)])
 
 
-def spell_out(turn: Turn, calls: Sequence[ToolCall], tools: Sequence[ToolSpec]) -> Steps[ToolSpec | None]:
-    """Has the model put the last result into the request, and gives the tool whose call should be written again.
+def is_spelled_out(turn: Turn) -> bool:
+    return turn.question != turn.messages[0].text
 
-    Beside the request, the result tends to come first in a call, also where it was to be taken from another figure.
-    The model would put it into any request, so this is only for one whose call has shown that it means the result.
+
+def spelled_out(turn: Turn) -> Steps[Turn]:
+    """The turn with the last result in place of the words that refer to it, if the model finds such words.
+
+    Asked to rewrite the request, a small model often copies it. So it scores the request with each of its phrases
+    replaced, and as it stands.
     """
-    spec = next((spec for spec in tools if len(calls) == 1 and spec.name == calls[0].name), None)
-    result, given = last_result(turn), new_figures(turn.question, last_result(turn) or "")
-    is_first_call = not turn.results and turn.standalone == turn.question
-    if not (turn.aids.rewrite and is_first_call and given and spec and uses_last_result(turn, calls)):
-        return None
-    if code_parameter(spec) or len(turn.question) > _SPELLED_CHARS:
-        return None
-    prompt = Prompt(_SPELLING, [UserMessage(_SPELL.format(result, turn.question))], lasting=True)
-    text = (yield from turn.generate("rewrite", prompt, Request(max_tokens=_SPELLED_CHARS // 3))).text.strip()
-    if set(free_figures(text)) != {result, *given} or text == turn.question:
-        return None
-    turn.standalone = text
-    return spec
+    result, request = last_result(turn), turn.question
+    if not turn.aids.rewrite or result is None or len(request) > _SPELLED_CHARS:
+        return turn
+    found = (match for pattern in _PHRASES for match in pattern.finditer(request))
+    if not (
+        options := list(dict.fromkeys(request[: m.start(1)] + result + request[m.end(1) :] for m in found))
+    ):
+        return turn
+    prompt = Prompt(_SPELLING, [UserMessage(_SPELL.format(result, request))], lasting=True)
+    odds = (yield from turn.choose("refer", prompt, [*options, request])).probabilities
+    if odds[best := max(options, key=lambda option: odds[option])] < _LEAST_LIKELY:
+        return turn
+    turn.standalone = best
+    return turn.but(question=best)
 
 
 def _written(calls: Sequence[ToolCall]) -> str:

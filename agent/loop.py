@@ -22,7 +22,7 @@ from ..core import (
 )
 from ..tools.function import describe_invalid
 from .calling import CALL_TOKENS, next_calls
-from .carrying import last_result, miscopied, spell_out, with_reminder
+from .carrying import last_result, miscopied, spelled_out, with_reminder
 from .deciding import in_plain_words
 from .figures import new_figures
 from .fitting import Prompt
@@ -32,7 +32,15 @@ from .quoting import better_quote, widened
 from .salvage import looks_like_call, salvage_calls
 from .shortlist import Shortlist
 from .turn import Steps, Turn
-from .verifying import denied_tools, failure_note, invented, omission_note, report_denial, report_results
+from .verifying import (
+    denied_tools,
+    failure_note,
+    invented,
+    omission_note,
+    only_repeats,
+    report_denial,
+    report_results,
+)
 from .voting import resampled, vote
 
 DEFAULT_INSTRUCTIONS = "You are a helpful assistant. Be brief, and take every figure from the tools' results."
@@ -55,6 +63,8 @@ class ToolLoop:
         self, turn: Turn, first: ToolSpec | None = None, hidden: Collection[str] = ()
     ) -> Steps[Answer]:
         """`first` is a tool already chosen for the first call. `hidden` names tools not to offer."""
+        if _asks_first(turn):
+            turn = yield from spelled_out(turn)
         tools = [spec for spec in turn.tools.list_tools() if spec.name not in hidden]
         if turn.aids.shortlist:
             tools = self.shortlist.pick(turn.standalone, tools, _OFFERED_TOOLS, turn.context)
@@ -126,8 +136,6 @@ class ToolLoop:
         reply = yield from self._next_reply(turn, tools, chosen)
         if turn.aids.vote:
             reply = yield from vote(turn, reply, again, count_as)
-        if _asks_first(turn) and (spec := (yield from spell_out(turn, reply.calls, tools))):
-            reply = yield from self._next_reply(turn, tools, spec)
         if turn.aids.arguments and (wrong := miscopied(turn, _calls_in(turn, reply, tools))):
             yield Checked("arguments", False, f"nobody gave {', '.join(wrong)}")
             for number in range(1, _REWRITES + 1):
@@ -157,7 +165,8 @@ class ToolLoop:
             history = [] if is_fresh else [exchange.messages for exchange in turn.history]
             # The same goes for the figures of worked examples.
             fixed = prompt.fixed[:1] if turn.results else in_plain_words(prompt.fixed)
-            prompt = Prompt(fixed, in_plain_words(turn.messages), [in_plain_words(each) for each in history])
+            current = in_plain_words([UserMessage(turn.question), *turn.messages[1:]])
+            prompt = Prompt(fixed, current, [in_plain_words(each) for each in history])
         return (yield from turn.generate("loop", prompt, answer, draft))
 
     def _prompt(self, turn: Turn) -> Prompt:
@@ -184,7 +193,10 @@ class ToolLoop:
 def _final_text(turn: Turn, reply: Reply) -> Steps[str]:
     if turn.shape or not turn.results:
         return _text_of(turn, reply)
-    text = (yield from _quoted(turn, reply.text)) or shown_text(reply)
+    quoted = yield from _quoted(turn, reply.text)
+    if not quoted and only_repeats(turn, reply.text):
+        return report_results(turn.results).answer
+    text = quoted or shown_text(reply)
     return text + failure_note(turn.results) + omission_note(turn, text)
 
 

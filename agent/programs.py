@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from ..core import Message, Reply, Request, SystemMessage, ToolCall, ToolResult, ToolSpec
-from .carrying import last_result, uses_last_result
+from .carrying import is_spelled_out, last_result, uses_last_result
 from .deciding import code_parameter, in_plain_words, worked
 from .figures import new_figures
 from .fitting import Prompt
@@ -85,6 +85,7 @@ def write_program(
     style = _GREEDY[number] if is_greedy else _SAMPLED[number % len(_SAMPLED)]
     current = in_plain_words(prompt.current, "write the program for")
     history = earlier_program(turn, parameter) or [in_plain_words(each) for each in prompt.history[-1:]]
+    alone = turn.aids.rewrite and (alone or is_spelled_out(turn))
     asked = Prompt(style.fixed, current, [] if alone else history, lasting=True)
     code = yield from write_code(turn if is_greedy else resampled(turn, number), asked, style.start)
     return Reply(calls=(ToolCall(name=spec.name, arguments={parameter: code}),))
@@ -109,7 +110,7 @@ def run_agreed(turn: Turn, prompt: Prompt, spec: ToolSpec, first: Reply) -> Step
         # A small model mixes the turn before into its program. A request that works on the last result needs
         # no more of that turn, and for any other follow-up on a figure both are tried.
         alone = uses_last_result(turn, first.calls) or (last_result(turn) is not None and number % 2 == 1)
-        return write_program(each, prompt, spec, number, alone and turn.aids.rewrite)
+        return write_program(each, prompt, spec, number, alone)
 
     winner = first
     yield from printed(first)

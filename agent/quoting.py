@@ -19,6 +19,8 @@ _INSTRUCTIONS = [SystemMessage("Copy the one sentence of the notes that answers 
 _MAX_SENTENCES, _SENTENCE_CHARS = 8, 300
 # A reply with this many words of its own from the passages is an answer in words, and no mere lookup.
 _WORDS_OF_AN_ANSWER = 3
+# How much likelier the best passage of the search is to hold the answer than any other.
+_FIRST_ODDS = 4
 
 
 def widened(call: ToolCall, request: str) -> ToolCall:
@@ -44,7 +46,11 @@ def better_quote(turn: Turn, reply: str) -> Steps[str | None]:
     topic = {term for term in query_terms(given) if term.isalpha()}
     on_topic = [line for line in sentences if topic.intersection(query_terms(line))] or list(sentences)
     asked = "\n".join(["Notes:", *on_topic, "", f"Request ({query}): {turn.question}"])
-    best = (yield from turn.choose("quote", Prompt(_INSTRUCTIONS, [UserMessage(asked)]), on_topic)).best
+    choice = yield from turn.choose("quote", Prompt(_INSTRUCTIONS, [UserMessage(asked)]), on_topic)
+    first = sentences[on_topic[0]]
+    best = max(
+        on_topic, key=lambda line: choice.probabilities[line] * _FIRST_ODDS ** (sentences[line] == first)
+    )
     is_read_well = bool(set(stated) & set(free_figures(sentences[best])))
     yield Checked("support", is_read_well, "" if is_read_well else f"the notes say: {best}")
     return None if is_read_well else best

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from ..core import Answer, ToolCall, ToolResult
+from ..retrieval.words import query_terms
 from .figures import is_figure, stated_figures, unsupported_figures
 from .fitting import clip
 from .turn import Turn
@@ -57,6 +58,11 @@ def omission_note(turn: Turn, text: str) -> str:
         return ""
     is_stated = len(unsupported_figures(text, [result])) < len(stated_figures(text))
     return "" if is_stated or result.strip() in text.split() else f"\n[{_describe(turn.results[-1])}]"
+
+
+def only_repeats(turn: Turn, text: str) -> bool:
+    """Whether a reply is just the request again, as a small model may write after its call."""
+    return turn.aids.figures and query_terms(text) == query_terms(turn.question)
 
 
 def _describe(outcome: Outcome) -> str:

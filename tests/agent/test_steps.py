@@ -19,7 +19,9 @@ def sum_of(expression):
 
 def uses(name):
     """One call of the tool in each turn."""
-    return lambda request, options: NO_MORE_TOOLS if ", then" in options[0] else name
+    return lambda request, options: (
+        name if options[0].startswith("I will use") and ", then" not in options[0] else NO_MORE_TOOLS
+    )
 
 
 def test_a_follow_up_is_shown_the_last_result_and_earlier_turns_in_brief():
@@ -162,26 +164,26 @@ def test_a_search_for_a_bare_figure_gets_the_request_added():
 
 
 @pytest.mark.parametrize(
-    ("first", "rewritten", "ran"),
-    [
-        ("51 - 90", "Take 51 from 90.", "90 - 51"),
-        ("51 - 90", "Take 51 from 900.", "51 - 90"),
-        ("90 - 17", "Take 51 from 90.", "90 - 17"),
-    ],
+    ("odds", "shown"),
+    [(0.2, "Take 51 from 90."), (0.05, "The last result is the number 51.\nTake that total from 90.")],
 )
-def test_a_call_on_the_last_result_is_written_again_from_a_request_that_names_it(first, rewritten, ran):
-    calls = in_order(sum_of("3 * 17"), sum_of(first))
+def test_the_last_result_takes_the_place_of_the_words_that_the_model_picks(odds, shown):
+    def choose(request, options):
+        if "Take 51 from 90." in options:
+            return {"Take 51 from 90.": odds, "Take that total from 90.": 1 - odds}
+        return uses("calculate")(request, options)
 
-    def reply(request):
-        if request.tool_choice == "required":
-            return sum_of("90 - 51") if request.messages[-1].text == rewritten else calls()
-        return rewritten if "Put that figure" in request.messages[-1].text else "Done."
-
-    agent, conversation = Agent(ScriptedModel(reply, uses("calculate")), [calculate]), Conversation()
+    model = ScriptedModel(in_order(sum_of("3 * 17"), "51", sum_of("90 - 51"), "39"), choose)
+    agent, conversation = Agent(model, [calculate]), Conversation()
     agent.run("What is 3 * 17?", conversation)
-    assert [
-        each.arguments["expression"] for each in agent.run("Take it from 90.", conversation).tool_calls
-    ] == [ran]
+    agent.run("Take that total from 90.", conversation)
+    assert [r for r in model.requests if r.tool_choice == "required"][-1].messages[-1].text == shown
+    assert conversation.exchanges[-1].question == "Take that total from 90."
+
+
+def test_a_reply_that_only_repeats_the_request_gives_way_to_the_result():
+    model = ScriptedModel(in_order(sum_of("3 * 17"), "Good: triple 17."))
+    assert Agent(model, [calculate]).run("Good. Triple 17.").answer == "calculate gave: 51"
 
 
 def test_further_programs_on_the_last_result_do_not_see_the_program_before(tmp_path):

@@ -14,6 +14,7 @@ from .turn import Steps, Turn
 
 _RECALLED_CHARS, _SPELLED_CHARS = 600, 200
 _LEAST_LIKELY = 0.1
+_WORD = re.compile(r"[^\W\d]+")
 # Two or three words, which "of" would make part of a longer phrase.
 _PHRASES = [re.compile(rf"\b(?=([^\W\d]+(?: [^\W\d]+){{{more}}})\b(?! of\b))") for more in (1, 2)]
 _SPELL = "The last result is {}. Put that figure into this message: {}"
@@ -70,7 +71,11 @@ def spelled_out(turn: Turn) -> Steps[Turn]:
     ):
         return turn
     prompt = Prompt(_SPELLING, [UserMessage(_SPELL.format(result, request))], lasting=True)
-    odds = (yield from turn.choose("refer", prompt, [*options, request])).probabilities
+    # Without these, a wish to write "the result 45" would count for dropping the words after it.
+    insertions = [
+        f"{request[: word.end()]} {result}{request[word.end() :]}" for word in _WORD.finditer(request)
+    ]
+    odds = (yield from turn.choose("refer", prompt, [*options, *insertions, request])).probabilities
     if odds[best := max(options, key=lambda option: odds[option])] < _LEAST_LIKELY:
         return turn
     turn.standalone = best

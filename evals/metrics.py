@@ -1,6 +1,7 @@
 """A log's metrics: the means of its scores, and what its suite adds."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -60,7 +61,12 @@ def measure(suite: Suite, records: Sequence[SampleRecord]) -> dict[str, Estimate
     for record in records:
         for name, value in record.scores.items():
             values[name].append(value)
-    metrics = {name: estimate(values[name]) for name in sorted(values)}
+    metrics = {name: estimate(values[name]) for name in sorted(values, key=_numbers_in_order)}
     for name, summary in suite.summarize(records).items() if records else ():
         metrics[name] = summary.estimate() if isinstance(summary, Pooled) else summary
     return {name: metric for name, metric in metrics.items() if math.isfinite(metric.value)}
+
+
+def _numbers_in_order(name: str) -> str:
+    """So that success_at_2 comes before success_at_10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(12), name)

@@ -11,8 +11,9 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --prefer-bin
 chat: .venv/.installed
 	@$(BIN)/surefoot chat $(ARGS)
 
+# Most tests use one core, so files run side by side on one thread each.
 test: .venv/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -82,9 +82,9 @@ def likely_tools(turn: Turn, tools: Sequence[ToolSpec]) -> Steps[list[ToolSpec]]
 
 def _idle(turn: Turn, tools: Sequence[ToolSpec]) -> set[str]:
     """Tools that only handed their argument back, as a calculator does with a bare number."""
-    harmless = {spec.name for spec in tools if spec.read_only}
-    echoes = [(call.name, list(call.arguments.values()) == [result.text]) for call, result in turn.results]
-    return harmless.intersection(dict(echoes)) - {name for name, is_echo in echoes if not is_echo}
+    called = {call.name for call, _ in turn.results}
+    useful = {call.name for call, result in turn.results if list(call.arguments.values()) != [result.text]}
+    return {spec.name for spec in tools if spec.read_only} & (called - useful)
 
 
 def _own_words(request: str, tools: Sequence[ToolSpec]) -> dict[str, int]:

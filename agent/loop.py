@@ -193,10 +193,8 @@ class ToolLoop:
 def _final_text(turn: Turn, reply: Reply) -> Steps[str]:
     if turn.shape or not turn.results:
         return _text_of(turn, reply)
-    quoted = yield from _quoted(turn, reply.text)
-    if not quoted and only_repeats(turn, reply.text):
-        return report_results(turn.results).answer
-    text = quoted or shown_text(reply)
+    own = report_results(turn.results).answer if only_repeats(turn, reply.text) else shown_text(reply)
+    text = (yield from _quoted(turn, reply.text)) or own
     return text + failure_note(turn.results) + omission_note(turn, text)
 
 

@@ -61,8 +61,12 @@ def omission_note(turn: Turn, text: str) -> str:
 
 
 def only_repeats(turn: Turn, text: str) -> bool:
-    """Whether a reply is just the request again, as a small model may write after its call."""
-    return turn.aids.figures and query_terms(text) == query_terms(turn.question)
+    """Whether a reply is just the request again, as a small model may write after a call that worked."""
+    return (
+        turn.aids.figures
+        and not turn.results[-1][1].failure
+        and query_terms(text) == query_terms(turn.question)
+    )
 
 
 def _describe(outcome: Outcome) -> str:

@@ -65,7 +65,7 @@ def run_eval(
     policies: Annotated[str | None, _list_of("NAME", "reliability: the policies to compare.")] = None,
     kinds: Annotated[str | None, _list_of("NAME", "reliability: kinds of chain. bfcl: categories.")] = None,
     trials: Annotated[
-        int | None, Option(metavar="N", help="reliability: runs of each chain, for pass^k.")
+        int | None, Option(metavar="N", help="reliability: wordings of a step, for pass^k.")
     ] = None,
     faults: Annotated[
         float | None, Option(metavar="SHARE", help="reliability: the share of tool calls made to fail.")

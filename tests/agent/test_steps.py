@@ -186,6 +186,17 @@ def test_a_reply_that_only_repeats_the_request_gives_way_to_the_result():
     assert Agent(model, [calculate]).run("Good. Triple 17.").answer == "calculate gave: 51"
 
 
+def test_a_repeated_request_does_not_hide_that_another_tool_failed():
+    @tool
+    def ping() -> str:
+        """Ping."""
+        raise ToolError("It is down.")
+
+    model = ScriptedModel(in_order(call("ping"), sum_of("3 * 17"), "Triple 17."))
+    answer = Agent(model, [ping, calculate]).run("Triple 17.")
+    assert answer.answer == "calculate gave: 51\n[ping failed: It is down.]"
+
+
 def test_further_programs_on_the_last_result_do_not_see_the_program_before(tmp_path):
     written = in_order("print(7**3)", "print(7**3)", "print(343 + 1)")
     model = ScriptedModel(

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Annotated, Protocol, TypeVar, runtime_checkable
@@ -27,13 +27,14 @@ from ..core import (
     Toolset,
     UserMessage,
 )
+from ..core.effort import DEFAULT_EFFORT, ROUNDS, Effort
 from ..tools import Tool, Toolbox
 from ..tools.code import CodeResult
 from .aids import Aids
 from .conversation import Conversation, Exchange, new_id
 from .limits import Budget, LimitReached, Limits, RunContext
-from .loop import ToolLoop
-from .turn import Approve, Steps, Turn
+from .planner import Planner
+from .turn import Approve, Outcome, Steps, Turn
 
 Policy = Callable[[Turn], Steps[Answer]]
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -68,14 +69,17 @@ class Agent:
     model: Model
     tools: Sequence[Toolset] = ()
     _: KW_ONLY
-    policy: Policy = field(default_factory=ToolLoop)
+    policy: Policy = field(default_factory=Planner)
     limits: Limits = field(default_factory=Limits)
     aids: Aids = field(default_factory=Aids)
+    effort: Effort = DEFAULT_EFFORT
     sampling: Sampling = field(default_factory=Sampling)
     approve: Approve | None = None
-    """Asked about each call that needs approval. Without it, such calls are denied."""
+    """Asked about each call that needs approval or is marked destructive. Without it, the former are denied."""
 
     def __post_init__(self) -> None:
+        if self.effort not in ROUNDS:
+            raise SurefootError(f"There is no effort {self.effort!r}. Choose from: {', '.join(ROUNDS)}.")
         own = self.policy.tools if isinstance(self.policy, BringsTools) else ()
         self.toolbox = Toolbox(*own, *self.tools)
         self._delegated = threading.RLock()
@@ -123,6 +127,7 @@ class Agent:
             tools=self.toolbox,
             approve=self.approve,
             aids=self.aids,
+            effort=self.effort,
             sampling=self.sampling,
             context=RunContext(context.on_progress, context.cancel, budget=budget),
             shape=shape,
@@ -173,11 +178,16 @@ def _written_files(turn: Turn) -> Iterator[str]:
             yield from CodeResult.model_validate(result.data).files
 
 
+def _summaries(outcomes: Iterable[Outcome]) -> list[CallSummary]:
+    return [CallSummary(name=call.name, arguments=call.arguments) for call, _ in outcomes]
+
+
 def _completed(answer: Answer, turn: Turn, conversation: Conversation) -> Answer:
     return answer.model_copy(
         update={
-            "tool_calls": [CallSummary(name=call.name, arguments=call.arguments) for call, _ in turn.results],
-            "files": list(_written_files(turn)),
+            "tool_calls": _summaries(turn.results),
+            "files": [*answer.files, *_written_files(turn)],
+            "changes": _summaries(each for each in turn.changes if not each[1].failure),
             "conversation_id": conversation.id,
             "run_id": new_id(),
         }

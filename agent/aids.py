@@ -10,12 +10,10 @@ from ..core import SurefootError
 class Aids:
     grammar: bool = True
     """Calls and JSON are decoded under a grammar."""
-    choose: bool = True
-    """The next action is picked by scoring a few allowed continuations."""
     shortlist: bool = True
     """Of many tools, only those relevant to the turn are offered."""
     rewrite: bool = True
-    """A follow-up is rewritten to stand alone before a search, and stands beside the last result in the loop."""
+    """A follow-up is rewritten to stand alone before a search."""
     figures: bool = True
     """Figures and names must come from the evidence, the question or a tool."""
     relevance: bool = True
@@ -24,12 +22,6 @@ class Aids:
     """The evidence must entail each claim."""
     retry: bool = True
     """After a failed check or a tool's passing fault, try again."""
-    arguments: bool = True
-    """A call with a miscopied figure is written again before it runs."""
-    programs: bool = True
-    """Code is written in a fence, and in other styles until two programs print the same."""
-    vote: bool = False
-    """Every step is sampled until one answer leads by two. That at least doubles its time."""
 
     @staticmethod
     def named(policy: str) -> "Aids":
@@ -50,9 +42,8 @@ class Aids:
 
 POLICIES: dict[str, tuple[str, ...]] = {
     "plain": (),
-    "grammar": ("grammar", "choose"),
+    "grammar": ("grammar",),
     "retry": ("retry",),
-    "verify": ("arguments", "figures", "relevance", "support", "retry"),
-    "vote": ("vote",),
-    "checked": tuple(field.name for field in fields(Aids) if field.default),
+    "verify": ("figures", "relevance", "support", "retry"),
+    "checked": tuple(field.name for field in fields(Aids)),
 }

@@ -13,13 +13,15 @@ from ..core import CallContext, ToolCall, ToolResult
 @dataclass(frozen=True)
 class Limits:
     steps: int = 16
-    """Tool calls and repairs."""
-    tokens: int = 4000
+    """The plain loop's calls and repairs, and the planner's rounds of programs."""
+    tokens: int = 8000
     """Tokens generated."""
     seconds: float = 600
     """Checked between tokens and steps. Time spent waiting for the user's approval does not count."""
     repeats: int = 2
     """How often a call may give the same result, or the same reply be sent back, before the run is stuck."""
+    calls: int = 1000
+    """Tool calls by one program."""
 
 
 class LimitReached(Exception):

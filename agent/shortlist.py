@@ -28,12 +28,13 @@ class Shortlist:
         """The `count` tools nearest in meaning, in their given order so that cached prompts often match."""
         if len(tools) <= count:
             return list(tools)
-        nearest = np.argsort(-self.similarities(request, tools, context), kind="stable")[:count]
-        return [tools[i] for i in sorted(nearest)]
+        nearest = self.ranked(request, tools, context)[:count]
+        return [spec for spec in tools if spec in nearest]
 
-    def similarities(self, request: str, tools: Sequence[ToolSpec], context: CallContext) -> np.ndarray:
+    def ranked(self, request: str, tools: Sequence[ToolSpec], context: CallContext) -> list[ToolSpec]:
         texts = [f"{spec.name.replace('_', ' ')}: {spec.description}" for spec in tools]
         if new := [text for text in texts if text not in self._vectors]:
             self._vectors.update(zip(new, self._embedder.embed_passages(new, context), strict=True))
         query = self._embedder.embed_queries([request], context)[0]
-        return np.stack([self._vectors[text] for text in texts]) @ query
+        similarities = np.stack([self._vectors[text] for text in texts]) @ query
+        return [tools[row] for row in np.argsort(-similarities, kind="stable")]

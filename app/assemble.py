@@ -8,7 +8,7 @@ from typing import Self
 
 from ..agent import Agent, Aids, Conversation, Limits, NotesPolicy, Policy
 from ..agent.agent import checked_question, final_answer
-from ..agent.delegation import DELEGATE, Confirm, Judges, Report, hand_over
+from ..agent.experiments import DELEGATE, Confirm, Report, hand_over
 from ..agent.turn import Approve
 from ..core import Answer, CallContext, Event, Finished, Model, Sampling, SurefootError, Toolset, Waiting
 from ..core.tools import ToolCall, ToolSpec
@@ -66,10 +66,24 @@ def build_agent(
         tokens=settings.max_tokens or default.tokens,
         seconds=settings.max_seconds or default.seconds,
         repeats=settings.max_repeats or default.repeats,
+        calls=settings.max_calls or default.calls,
     )
     aids, sampling = Aids.without(settings.without), Sampling(settings.temperature, seed=settings.seed)
     policy = suited_to(settings, policy)
-    return Agent(model, external, policy=policy, limits=limits, aids=aids, sampling=sampling, approve=approve)
+    tools = [_Allowed(each, settings) for each in external]
+    return Agent(
+ model, tools, policy=policy, limits=limits, aids=aids, effort=settings.effort, sampling=sampling, approve=approve)
+
+
+class _Allowed(Toolbox):
+    """A tool that the settings allow needs no approval, and so its server's word that it only reads counts."""
+
+    def __init__(self, tools: Toolset, settings: Settings) -> None:
+        super().__init__(tools)
+        self._specs = [
+            spec.model_copy(update={"needs_approval": False}) if settings.allows(spec.name) else spec
+            for spec in self._specs
+        ]
 
 
 class Assistant:
@@ -213,14 +227,12 @@ class Assistant:
         return self._errand.begin(task, context)
 
     def _sub_agent(self, parent: Agent, confirm: Confirm) -> Agent:
-        judges = Judges(self.index.embedder, self.index.store)
-        return build_sub_agent(self.settings, parent, open_capped_jobs(self.settings), judges, confirm)
+        return build_sub_agent(self.settings, parent, open_capped_jobs(self.settings), confirm)
 
     def _ready_to_delegate(self, context: CallContext) -> Agent:
         """Jobs read the notes themselves, so nothing is indexed."""
         check_notes(self.settings.notes)
         self._model = self._model or open_model(self.settings, context)
-        self.index.embedder.embed_queries([], context)
         return build_agent(self.settings, self._model, hand_over, [self._delegate])
 
     def _ready(self, context: CallContext) -> Agent:

@@ -62,6 +62,11 @@ class Confinement:
             "denied",
         )
 
+    def is_in_training(self, given: str) -> bool:
+        """Whether it is the id of a capped job whose model is still to come."""
+        job = self._store.find(given) if is_id(given) else None
+        return bool(job and job.caps and job.kind == "training" and not job.has_ended)
+
     @cached_property
     def _files(self) -> set[Path]:
         return {file for root in self._roots if root.exists() for file in readable_files(root)}

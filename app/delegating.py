@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 
 from ..agent import Agent, Conversation
 from ..agent.agent import final_answer
-from ..agent.delegation import DELEGATE, Confirm, DelegationPolicy, Judges, Proposal, Report
-from ..agent.delegation.runs import Arguments
+from ..agent.experiments import DELEGATE, Confirm, ExperimentPolicy, Proposal, Report
+from ..agent.experiments.spec import Arguments
 from ..core import Answer, CallContext, CallFinished, CallSummary, Event, Finished, SurefootError, Waiting
 from ..jobs import JobQueue, Plan
 from ..tools.jobs import job_tools
 from .conversations import Conversations
-from .folders import SAMPLE_NOTES
 from .jobs import JOBS_FOLDER, throwaway_jobs
 from .records import Records
 from .settings import Settings
@@ -25,8 +24,8 @@ if TYPE_CHECKING:
 
 UNATTENDED_SECONDS = 600
 
-# A run takes a step to start and one to wait for, and so does its eval.
-_STEPS_FOR_A_RUN, _OTHER_STEPS = 4, 4
+# A run takes a step to start and one to wait for, and so does its eval. The others are rounds of programs.
+_STEPS_FOR_A_RUN, _OTHER_STEPS = 4, 8
 
 
 def unattended(proposal: Proposal) -> bool:
@@ -35,7 +34,7 @@ def unattended(proposal: Proposal) -> bool:
 
 
 def build_sub_agent(
-    settings: Settings, base: Agent, queue: JobQueue, judges: Judges, confirm: Confirm
+    settings: Settings, base: Agent, queue: JobQueue, confirm: Confirm
 ) -> Agent:
     """With the model, aids and limits of `base`, and with caches of its own and only the job tools."""
 
@@ -44,23 +43,22 @@ def build_sub_agent(
             raise SurefootError(
                 f"That takes {len(specs)} jobs, and the setting job_queue_length allows {queue.caps.queue_length}."
             )
-        queue.check_room(len(specs), queue.caps)
+        if specs:
+            queue.check_room(len(specs), queue.caps)
         return [queue.plan(kind, spec) for spec in specs]
 
     steps = settings.max_steps or _STEPS_FOR_A_RUN * settings.job_queue_length + _OTHER_STEPS
-    policy = DelegationPolicy(judges, plan_all, confirm)
+    policy = ExperimentPolicy(plan_all, confirm)
     return replace(base, tools=[job_tools(queue)], policy=policy, limits=replace(base.limits, steps=steps))
 
 
 @contextmanager
 def sub_agent_under_test(setup: "Setup") -> Iterator[tuple[Agent, JobQueue]]:
     """On the sample notes, and on a queue with tiny caps that is erased afterwards."""
-    index = setup.open_notes([SAMPLE_NOTES])
     with TemporaryDirectory(dir=setup.scratch) as home:
         settings = Settings(home=Path(home))
         with throwaway_jobs(settings, settings.home / JOBS_FOLDER) as queue:
-            judges = Judges(index.embedder, setup.scratch)
-            yield build_sub_agent(settings, setup.base_agent(), queue, judges, lambda proposal: True), queue
+            yield build_sub_agent(settings, setup.base_agent(), queue, lambda proposal: True), queue
 
 
 class Errand:
@@ -105,7 +103,7 @@ class Errand:
         with self._records.recording(task, self._conversation.id) as recorder:
             for event in self._sub_agent().stream(task, self._precedent(), context):
                 recorder.add(event)
-                if isinstance(event, CallFinished):
+                if isinstance(event, CallFinished) and not event.in_rehearsal:
                     self.calls.append(CallSummary(name=event.call.name, arguments=event.call.arguments))
                 yield event
 

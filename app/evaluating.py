@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..agent import Agent, NotesPolicy, ToolLoop
+from ..agent import Agent, NotesPolicy, Planner
 from ..agent.shortlist import Shortlist
 from ..core import CallContext, SurefootError
+from ..evals.agent_tasks import TASKS
 from ..evals.bfcl import BFCL
 from ..evals.calculator import Taught, calculator_suite
 from ..evals.custom import CUSTOM
@@ -38,7 +39,7 @@ CALCULATOR = calculator_suite(
     Taught({EXPRESSIONS[name]: wordings for name, wordings in REQUESTS.items()}, OPENINGS, is_held_out)
 )
 DELEGATION = delegation_suite(sub_agent_under_test)
-SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, RELIABILITY, BFCL, GSM8K, CALCULATOR, DELEGATION, CUSTOM]
+SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, TASKS, RELIABILITY, BFCL, GSM8K, CALCULATOR, DELEGATION, CUSTOM]
 
 # The data and the notes count by their content, and the rest cannot change an output.
 _NOT_PROVENANCE = {"home", "notes", "api_key", "base_url", "mcp_config", "allow_tools", "record_days"}
@@ -84,7 +85,7 @@ def _setup(
     scratch = _scratch(settings, suite, data)
     model = cache(lambda: open_model(settings, context))
     base_agent = cache(
-        lambda: build_agent(settings, model(), ToolLoop(shortlist=Shortlist(Embedder(settings.embedder))))
+        lambda: build_agent(settings, model(), Planner(shortlist=Shortlist(Embedder(settings.embedder))))
     )
 
     def open_notes(roots: Sequence[Path]) -> NotesIndex:

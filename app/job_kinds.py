@@ -19,7 +19,7 @@ from . import evaluating
 from .confining import Confinement, readable_files
 from .lessons import with_data
 from .settings import Settings
-from .state import absolute, absolute_if_folder
+from .state import absolute, absolute_if_folder, is_id
 
 _COMMAND = ("-m", "surefoot.cli", "jobs", "work")
 _NOT_STORED = {"home", "api_key", "mcp_config", "allow_tools"}
@@ -50,7 +50,7 @@ class JobKinds:
             "Start an eval suite in the background. Returns the job at once. To evaluate a model that a "
             "training job made, give that job's id as model."
         )
-        names: Any = Literal[tuple(suite.name for suite in evaluating.SUITES)]  # type: ignore[valid-type]
+        names: Any = Literal[tuple(suite.name for suite in evaluating.SUITES if suite is not evaluating.TASKS)]  # type: ignore[valid-type]
         offered = create_model("EvalSpec", __base__=EvalSpec, suite=(names, Field(description="The suite.")))
         return JobKind("eval", description, offered, self._plan_eval, ("fresh", "parallel"))
 
@@ -70,9 +70,10 @@ class JobKinds:
             raise ToolError("Only the built-in suites can be started here, and no Python file.", "denied")
         allowed = Confinement(self._settings, self._store)
         data = spec.data and str(allowed.path_without_links(spec.data))
-        return spec.model_copy(
-            update={"data": data, "model": allowed.model(spec.model or self._settings.model)}
-        )
+        model = spec.model or self._settings.model
+        # Jobs run in order, so the id will name a checkpoint by the time that this one starts.
+        model = model if allowed.is_in_training(model) else allowed.model(model)
+        return spec.model_copy(update={"data": data, "model": model})
 
     def _plan_training(self, fields: Mapping[str, Any], on_cluster: bool) -> Plan:
         self._refuse_withheld(fields, self.training)
@@ -103,7 +104,7 @@ class JobKinds:
         except ValidationError as error:
             raise SurefootError(f"Bad eval spec: {describe_invalid(error)}.") from None
         settings, model = self._settings, absolute_if_folder(spec.model or self._settings.model)
-        if self._store and model != settings.model and Path(model).is_absolute():
+        if self._store and model != settings.model and (Path(model).is_absolute() or is_id(model)):
             settings = settings.model_copy(update={"base_url": None})  # No server has our checkpoint.
         suite = spec.suite if _is_built_in(spec.suite) else absolute(spec.suite)
         data = spec.data and str(absolute(spec.data))

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ..agent.conversation import new_id
 from ..core import (
+    Agreed,
     CallFinished,
     CallStarted,
     Cancelled,
@@ -39,7 +40,7 @@ class Broken:
     kind: Literal["broken"] = field(default="broken", kw_only=True)
 
 
-Recorded = Prompted | CallStarted | CallFinished | Checked | Finished | Broken
+Recorded = Prompted | CallStarted | CallFinished | Checked | Agreed | Finished | Broken
 
 
 class Header(BaseModel, frozen=True):

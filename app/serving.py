@@ -13,7 +13,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from ..agent.delegation import Report
+from ..agent.experiments import Report
 from ..core import Answer, CallContext, Finished, SurefootError, Toolset, Waiting
 from ..retrieval import NotesIndex
 from ..tools import Toolbox, tool

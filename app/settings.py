@@ -11,6 +11,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr, ValidationError
 
 from ..core import SurefootError
+from ..core.effort import DEFAULT_EFFORT, Effort
 from ..core.storage import default_home
 from ..models.names import DEFAULT_CONTEXT_WINDOW, DEFAULT_MODEL, Device, Precision
 from ..retrieval import DEFAULT_EMBEDDER
@@ -64,6 +65,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     allow_tools: Annotated[tuple[str, ...], _ONE_OR_MANY] = ()
     """Names or globs of external tools that need no approval."""
     without: Annotated[tuple[str, ...], _ONE_OR_MANY, AfterValidator(_known_aids)] = ()
+    effort: Effort = DEFAULT_EFFORT
     temperature: float = Field(default=0, ge=0)
     seed: int = Field(default=0, ge=0, lt=2**63)
     # None leaves a limit at the agent's own default.
@@ -71,6 +73,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     max_tokens: int | None = Field(default=None, ge=1)
     max_seconds: float | None = Field(default=None, gt=0)
     max_repeats: int | None = Field(default=None, ge=1)
+    max_calls: int | None = Field(default=None, ge=1)
     record_days: float = Field(default=30, gt=0)
     # These bound the jobs that a model or an MCP client starts.
     job_folders: Annotated[tuple[_Place, ...], _ONE_OR_MANY] = ()

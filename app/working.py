@@ -7,6 +7,8 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from .. import training
+from ..agent import Aids
+from ..core import SurefootError
 from ..evals.spec import EvalSpec
 from ..jobs.job import OUTPUT_FOLDER
 from ..jobs.store import JobStore
@@ -15,6 +17,7 @@ from ..training.results import CHECKPOINT_FOLDER
 from .evaluating import evaluate
 from .job_kinds import JobKinds, without_credentials
 from .settings import Settings
+from .state import is_id
 
 
 def work(folder: Path, worker: Worker) -> None:
@@ -26,7 +29,11 @@ def work(folder: Path, worker: Worker) -> None:
     if order.kind == "training":
         _train(kinds.confined_training(training.TrainSpec.checked(**order.spec)), output, worker)
     else:
-        _evaluate(settings, kinds.confined_eval(EvalSpec.model_validate(order.spec)), worker)
+        spec = EvalSpec.model_validate(order.spec)
+        trainer = JobStore(folder.parent).find(spec.model) if spec.model and is_id(spec.model) else None
+        if trainer and trainer.state != "succeeded":
+            raise SurefootError(f"Job {trainer.id}, which was to train its model, has not succeeded.")
+        _evaluate(settings, kinds.confined_eval(spec), worker)
 
 
 def _train(spec: training.TrainSpec, output: Path, worker: Worker) -> None:
@@ -68,7 +75,9 @@ def _evaluate(settings: Settings, spec: EvalSpec, worker: Worker) -> None:
 
 def _settings(order: Order, output: Path) -> Settings:
     """The job's folder is its state folder, so all that it writes is capped, carried and erased with it."""
-    settings = Settings.model_validate(order.settings | {"home": output})
+    # A job from an earlier version may name an aid that is gone.
+    without = [name for name in order.settings.get("without", ()) if hasattr(Aids, name)]
+    settings = Settings.model_validate(order.settings | {"home": output, "without": without})
     url, key = os.environ.get("SUREFOOT_BASE_URL"), os.environ.get("SUREFOOT_API_KEY")
     if url and without_credentials(url) != settings.base_url:
         return settings  # These secrets are for another server.

@@ -12,7 +12,7 @@ from statistics import median
 
 from surefoot.agent import Agent
 from surefoot.agent.classifying import Features
-from surefoot.agent.delegation import Gate
+from surefoot.agent.experiments import Gate
 from surefoot.agent.notes.intents import route_examples
 from surefoot.agent.turn import Steps, Turn
 from surefoot.app import load_settings

@@ -9,6 +9,7 @@ from .options import (
     Attach,
     BaseUrl,
     ConversationId,
+    Effort,
     EmbedderName,
     Json,
     McpConfig,
@@ -27,6 +28,7 @@ def chat(
     allow_tools: AllowTools = None,
     attach: Attach = None,
     without: Without = None,
+    effort: Effort = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the latest conversation.")] = False,
     conversation: ConversationId = None,
 ) -> None:
@@ -42,6 +44,7 @@ def chat(
         mcp_config=mcp_config,
         allow_tools=allow_tools,
         without=without,
+        effort=effort,
     )
     if not run_chat(settings, attach or [], resume, conversation):
         raise Exit(1)
@@ -59,6 +62,7 @@ def ask(
     allow_tools: AllowTools = None,
     attach: Attach = None,
     without: Without = None,
+    effort: Effort = None,
     conversation: ConversationId = None,
     as_json: Json = False,
 ) -> None:
@@ -76,6 +80,7 @@ def ask(
         mcp_config=mcp_config,
         allow_tools=allow_tools,
         without=without,
+        effort=effort,
     )
     turns = Turns(settings, stderr(), may_prompt=not as_json, needs_all_servers=True)
     with turns.assistant as assistant:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from .options import BaseUrl, EmbedderName, Json, ModelName, Notes
+from .options import BaseUrl, Effort, EmbedderName, Json, ModelName, Notes
 
 
 def delegate(
@@ -16,6 +16,7 @@ def delegate(
     model: ModelName = None,
     base_url: BaseUrl = None,
     embedder: EmbedderName = None,
+    effort: Effort = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Start long work without asking.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -25,7 +26,7 @@ def delegate(
     from .screen import print_json, stderr, stdout
     from .turns import Turns
 
-    settings = load_settings(notes=notes, model=model, base_url=base_url, embedder=embedder)
+    settings = load_settings(notes=notes, model=model, base_url=base_url, embedder=embedder, effort=effort)
     turns = Turns(settings, stderr(), may_prompt=not as_json, needs_all_servers=False)
     with turns.assistant:
         report = turns.delegate(task, is_confirmed=yes)

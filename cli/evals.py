@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option, Typer
 from .options import (
     BaseUrl,
     Detach,
+    Effort,
     EmbedderName,
     Json,
     ModelName,
@@ -73,6 +74,7 @@ def run_eval(
     scorers: Scorers = None,
     fail_under: FailUnder = None,
     without: Without = None,
+    effort: Effort = None,
     parallel: Annotated[
         int | None, Option(metavar="N", help="Samples solved at once. Default: the model's batch size.")
     ] = None,
@@ -103,7 +105,7 @@ def run_eval(
 
     thresholds = [parse_threshold(text) for text in fail_under or ()]
     settings = load_settings(
-        notes=notes, without=without, model=model, base_url=base_url, embedder=embedder, seed=seed
+        notes=notes, without=without, effort=effort, model=model, base_url=base_url, embedder=embedder, seed=seed
     )
     options = {"lengths": lengths, "policies": policies, "kinds": kinds, "trials": trials, "faults": faults}
     running = {"parallel": parallel, "fresh": fresh, "check_training": check_training}

@@ -41,6 +41,10 @@ AllowTools = Annotated[
 Attach = Annotated[
     list[str] | None, Option("--attach", metavar="FILE", help="A file that the assistant's code may read.")
 ]
+Effort = Annotated[
+    str | None,
+    Option("--effort", metavar="LEVEL", help="low, medium or high: how many programs must agree, which takes time."),
+]
 Without = Annotated[list[str] | None, Option("--without", metavar="AID", help="Switch off one aid.")]
 ConversationId = Annotated[
     str | None, Option("--conversation", metavar="ID", help="Go on with this saved conversation.")

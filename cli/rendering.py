@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.text import Text
 
-from ..core import Answer, Citation, Passage, ToolCall, ToolResult
+from ..core import Agreed, Answer, Citation, Passage, ToolCall, ToolResult
 from ..jobs import Job
 from ..retrieval import IndexReport, Skipped
 from .job_views import drawn_curves
@@ -16,7 +16,7 @@ from .text import brief, counted, defuse, line, place, plain, short_path
 
 _FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 _RESULT_LINES = 6
-_SKIPPED_SHOWN = 5
+_SKIPPED_SHOWN, _READS_SHOWN = 5, 6
 _LINE_CHARS = 200
 _QUOTE_MARGIN = "    │ "
 
@@ -59,6 +59,17 @@ def show_passages(screen: Screen, passages: Sequence[Passage], size: int | None 
     for passage in passages:
         screen.unbroken(place(passage))
         screen.indented(plain(brief(passage.text, size) if size else passage.text.strip("\n")), _QUOTE_MARGIN)
+
+
+def show_agreed(screen: Screen, event: Agreed) -> None:
+    agreement = event.agreement
+    screen.print(Text(f"{agreement.agreed} of {counted(agreement.sampled, 'program')} gave this result", "magenta"))
+    screen.indented(_highlighted(agreement.program, "python"))
+    for call, result in event.reads[:_READS_SHOWN]:
+        show_call(screen, call)
+        show_result(screen, result)
+    if rest := len(event.reads[_READS_SHOWN:]):
+        screen.print(Text(f"and {counted(rest, 'more call')}", "dim"))
 
 
 def show_call(screen: Screen, call: ToolCall, whole: bool = False) -> None:

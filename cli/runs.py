@@ -3,8 +3,18 @@
 from collections.abc import Sequence
 
 from ..app.records import Broken, Run, Step
-from ..core import AssistantMessage, CallFinished, CallStarted, Checked, Choice, Finished, Message, Prompted
-from .rendering import show_answer, show_call
+from ..core import (
+    Agreed,
+    AssistantMessage,
+    CallFinished,
+    CallStarted,
+    Checked,
+    Choice,
+    Finished,
+    Message,
+    Prompted,
+)
+from .rendering import show_agreed, show_answer, show_call
 from .screen import Screen
 from .text import brief, counted, line, plain
 
@@ -66,6 +76,9 @@ def _show_step(screen: Screen, step: Step) -> None:
         case Checked(check, passed, detail):
             heading(f"Check ({check}): {'passed' if passed else 'failed'}", "green" if passed else "yellow")
             screen.indented(plain(detail))
+        case Agreed() as agreed:
+            heading("Agreed")
+            show_agreed(screen, agreed)
         case Finished(answer):
             heading(f"Answer: {answer.status}" + (f" ({answer.reason})" if answer.reason else ""))
             show_answer(screen, answer)

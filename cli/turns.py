@@ -9,12 +9,13 @@ from functools import partial
 
 from rich.text import Text
 
-from ..agent.delegation import Proposal, Report
+from ..agent.experiments import Proposal, Report
 from ..app.assemble import Assistant
 from ..app.delegating import unattended
 from ..app.jobs import open_jobs
 from ..app.settings import Settings
 from ..core import (
+    Agreed,
     Answer,
     CallContext,
     CallFinished,
@@ -31,7 +32,7 @@ from ..core.tools import ToolCall, ToolSpec
 from ..retrieval import IndexReport, Skipped
 from .activity import Activity
 from .background import Background, Relay
-from .rendering import show_answer, show_call, show_result, show_skipped
+from .rendering import show_agreed, show_answer, show_call, show_result, show_skipped
 from .screen import Screen, stderr
 from .text import brief, line, plain
 
@@ -120,6 +121,10 @@ class Turns:
                 self._activity.draft += text
             case Prompted() | Finished():
                 self._activity.doing("Thinking")
+            case Agreed():
+                show_agreed(self._screen, event)
+            case CallStarted(in_rehearsal=True) | CallFinished(in_rehearsal=True):
+                pass  # Those of the program that wins are shown with it.
             case CallStarted(call):
                 self._activity.doing(f"Running {call.name}")
                 show_call(self._screen, call)
@@ -137,7 +142,7 @@ class Turns:
     def _ask_person(self, spec: ToolSpec, call: ToolCall) -> bool:
         with self._activity.paused():
             self._screen.print(
-                line(f"{spec.name} is an external tool. It would get these arguments:", "bold")
+                line(f"{spec.name} needs your approval. It would get these arguments:", "bold")
             )
             self._screen.indented(plain(_in_full(call)))
             return self._says_yes("Allow this call?")

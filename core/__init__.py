@@ -1,14 +1,16 @@
 """The types that every other layer shares."""
 
-from .answers import Answer, CallSummary, Citation, Passage, Place
+from .answers import Agreement, Answer, CallSummary, Citation, Passage, Place
 from .context import CallContext, Progress
 from .errors import Cancelled, SurefootError
-from .events import CallFinished, CallStarted, Checked, Draft, Event, Finished, Prompted, Waiting
+from .events import Agreed, CallFinished, CallStarted, Checked, Draft, Event, Finished, Prompted, Waiting
 from .messages import AssistantMessage, Message, SystemMessage, ToolMessage, UserMessage
 from .model import Choice, Model, Reply, Request, Sampling, Session, Usage
 from .tools import FailureKind, JsonSchema, ToolCall, ToolError, ToolResult, Toolset, ToolSpec
 
 __all__ = [
+    "Agreed",
+    "Agreement",
     "Answer",
     "AssistantMessage",
     "CallContext",

@@ -42,6 +42,13 @@ class CallSummary(BaseModel, frozen=True):
     arguments: dict[str, Any]
 
 
+class Agreement(BaseModel, frozen=True):
+    program: str
+    agreed: int
+    """How many programs gave this result and these changes."""
+    sampled: int
+
+
 class Answer(BaseModel, frozen=True):
     status: Literal["answered", "not_in_notes", "stopped"]
     answer: str
@@ -53,5 +60,9 @@ class Answer(BaseModel, frozen=True):
     """With `stopped`, the limit or cause."""
     files: list[str] = []
     """Files that code wrote during the run."""
+    agreement: Agreement | None = None
+    """If the answer is what a program printed."""
+    changes: list[CallSummary] = []
+    """The calls that were made to tools not known to be read-only, and that did not fail."""
     conversation_id: str | None = None
     run_id: str | None = None

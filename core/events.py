@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .answers import Answer
+from .answers import Agreement, Answer
 from .messages import Message
 from .model import Choice, Reply
 from .tools import ToolCall, ToolResult
@@ -34,6 +34,8 @@ class Prompted:
 @dataclass(frozen=True)
 class CallStarted:
     call: ToolCall
+    in_rehearsal: bool = field(default=False, kw_only=True)
+    """A read by a program that may yet be outvoted."""
     kind: Literal["call_started"] = field(default="call_started", kw_only=True)
 
 
@@ -42,6 +44,7 @@ class CallFinished:
     call: ToolCall
     result: ToolResult
     seconds: float
+    in_rehearsal: bool = field(default=False, kw_only=True)
     kind: Literal["call_finished"] = field(default="call_finished", kw_only=True)
 
 
@@ -51,6 +54,17 @@ class Checked:
     passed: bool
     detail: str = ""
     kind: Literal["checked"] = field(default="checked", kw_only=True)
+
+
+@dataclass(frozen=True)
+class Agreed:
+    """Enough programs agree. The changes that they intend come next."""
+
+    agreement: Agreement
+    reads: tuple[tuple[ToolCall, ToolResult], ...]
+    """The calls that this program made in rehearsal."""
+    intended: tuple[ToolCall, ...]
+    kind: Literal["agreed"] = field(default="agreed", kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -70,5 +84,5 @@ class Finished:
 
 
 Event = Annotated[
-    Draft | Prompted | CallStarted | CallFinished | Checked | Waiting | Finished, Field(discriminator="kind")
+    Draft | Prompted | CallStarted | CallFinished | Checked | Agreed | Waiting | Finished, Field(discriminator="kind")
 ]

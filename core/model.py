@@ -82,7 +82,7 @@ class Model(Protocol):
 
     @property
     def knows_when_to_call(self) -> bool:
-        """Whether it was trained to choose between calling and replying. If not, the loop asks it first."""
+        """Whether it was trained here to make calls one by one. Then it gets the plain loop, not the planner."""
         ...
 
     @property

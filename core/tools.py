@@ -26,6 +26,20 @@ class ToolSpec(BaseModel, frozen=True):
     needs_approval: bool = False
     """A person must allow each call. True for every tool of an external server."""
 
+    @property
+    def is_known_read_only(self) -> bool:
+        """A tool that needs approval may be a server's, whose hint is only a claim."""
+        return self.read_only and not self.needs_approval
+
+    @property
+    def is_marked_destructive(self) -> bool:
+        """By its author. For a tool with no mark, `destructive` only means that it may be."""
+        return self.destructive and not self.read_only and "destructive" in self.model_fields_set
+
+    @property
+    def is_marked_open_world(self) -> bool:
+        return self.open_world and "open_world" in self.model_fields_set
+
 
 class ToolCall(BaseModel, frozen=True):
     name: str

@@ -1,4 +1,4 @@
-"""The `bfcl` suite: the tool loop's first calls, on the Berkeley Function Calling Leaderboard's own files."""
+"""The `bfcl` suite: the agent's first calls, on the Berkeley Function Calling Leaderboard's own files."""
 
 import re
 from collections import Counter
@@ -10,19 +10,19 @@ from typing import Any
 
 from pydantic import BaseModel, Field, field_validator
 
-from ..agent.turn import Steps, Turn
 from ..core import (
-    Answer,
-    AssistantMessage,
+    Agreed,
     CallContext,
     CallStarted,
-    Draft,
+    Event,
     Finished,
+    Prompted,
+    Reply,
     SurefootError,
+    ToolCall,
     ToolResult,
     ToolSpec,
 )
-from ..tools import Toolbox
 from .bfcl_matching import TYPES, Json, mismatch
 from .data import jsonl_rows
 from .exhibits import Table
@@ -128,33 +128,31 @@ class Described:
 
 @contextmanager
 def _solver(setup: Setup) -> Iterator[Solve]:
-    turns: list[Turn] = []
-
-    def watched(turn: Turn) -> Steps[Answer]:
-        turns[:] = [turn]
-        return setup.base_agent().policy(turn)
-
-    agent = setup.new_agent(policy=watched)
-    # Where the loop decides before it writes, the first word of a reply settles that no call will come.
-    decides_first = agent.aids.choose and not agent.model.knows_when_to_call
-
     def solve(given: dict[str, Any]) -> Output:
         """The leaderboard scores one reply, so the run ends where its first calls would be made."""
-        agent.toolbox, events = Toolbox(Described(given["functions"])), []
+        agent, events, calls = setup.new_agent([Described(given["functions"])]), [], ()
         with closing(agent.stream(given["question"], context=setup.context)) as stream:
             for event in stream:
-                if isinstance(event, CallStarted) or (decides_first and isinstance(event, Draft)):
-                    break
                 if isinstance(event, Finished) and event.answer.reason == "time":
                     raise SurefootError(event.answer.answer)  # or it would count as a wise refusal
                 events.append(event)
-        calls = [call for m in turns[0].messages if isinstance(m, AssistantMessage) for call in m.calls]
+                if calls := _first_calls(event):
+                    break
         return {
             "calls": [call.model_dump(exclude={"id"}) for call in calls],
             "transcript": transcript(given["question"], [*events, *map(CallStarted, calls)]),
         }
 
     yield solve
+
+
+def _first_calls(event: Event) -> Sequence[ToolCall]:
+    match event:
+        case Agreed(intended=calls) | Prompted(outcome=Reply(calls=calls)):
+            return calls
+        case CallStarted(call=call):
+            return [call]
+    return ()
 
 
 def _mismatch(sample: Sample, output: Output | None) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, Field, field_validator
 
 from ..agent import Agent
-from ..agent.fitting import Prompt
+from ..agent.window import Prompt
 from ..agent.turn import Steps, Turn
 from ..core import Answer, Request, SurefootError, SystemMessage, UserMessage
 from . import scorers as scoring

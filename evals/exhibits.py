@@ -28,6 +28,7 @@ class Plot:
     x_label: str
     y_label: str
     lines: Sequence[Line]
+    is_log_x: bool = False
 
 
 Exhibit = Table | Plot

@@ -1,4 +1,4 @@
-"""The `gsm8k` suite: word problems through the assistant's arithmetic, with its calculator and without."""
+"""The `gsm8k` suite: word problems through the default agent with its calculator, and through the model alone."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,18 +7,20 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ..agent.notes import arithmetic
 from ..agent.turn import Steps, Turn
-from ..core import Answer, Prompted, Reply
+from ..agent.window import Prompt
+from ..core import Answer, Request, UserMessage
 from ..tools.calculator import calculate
 from .data import jsonl_rows
 from .exhibits import Table
 from .scorers import as_number, numeric
 from .statistics import Estimate, paired_difference
 from .suite import Output, Sample, SampleRecord, Setup, Solve, Suite
-from .transcript import output_of
+from .transcript import run_agent
 
 _FINAL = "####"
+_ALONE = "{}\nWork it out in a few short steps, and end with: The answer is NUMBER."
+_WORKING_TOKENS = 400
 
 
 class _Problem(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
@@ -36,22 +38,19 @@ def _load(data: Path) -> list[Sample]:
     return samples
 
 
-def _work_out(turn: Turn) -> Steps[Answer]:
-    expression = yield from arithmetic.set_up(turn, turn.question)
-    if expression is None:
-        return Answer(status="stopped", reason="malformed", answer="The working holds no calculation.")
-    return (yield from arithmetic.calculated(turn, expression))
+def _work_alone(turn: Turn) -> Steps[Answer]:
+    prompt = Prompt([], [UserMessage(_ALONE.format(turn.question))])
+    reply = yield from turn.generate("work", prompt, Request(max_tokens=_WORKING_TOKENS))
+    return Answer(status="answered", answer=reply.text)
 
 
 @contextmanager
 def _solver(setup: Setup) -> Iterator[Solve]:
-    agent = setup.new_agent([calculate], policy=_work_out)
+    agent, alone = setup.new_agent([calculate]), setup.new_agent(policy=_work_alone)
 
     def solve(given: dict[str, Any]) -> Output:
-        """The model writes its working before any tool runs, so one working serves both conditions."""
-        events = list(agent.stream(given["question"], context=setup.context))
-        replies = [e.outcome for e in events if isinstance(e, Prompted) and isinstance(e.outcome, Reply)]
-        return output_of(given["question"], events) | {"working": replies[0].text if replies else ""}
+        working = alone.run(given["question"], context=setup.context).answer
+        return run_agent(agent, given["question"], setup.context) | {"working": working}
 
     yield solve
 

@@ -27,13 +27,20 @@ def draw(plot: Plot, kind: Literal["svg", "png"]) -> bytes:
         for number, line in enumerate(plot.lines):
             colour = _COLOURS[number % len(_COLOURS)]
             axes.plot(line.x, line.y, "o-", color=colour, markersize=4, label=line.label)
-            if len(line.low):
+            if len(line.low) == 1:
+                axes.vlines(line.x, line.low, line.high, color=colour, alpha=0.5)
+            elif len(line.low):
                 axes.fill_between(line.x, line.low, line.high, color=colour, alpha=0.14, linewidth=0)
             if len(line.predicted):
                 axes.plot(
                     line.x, line.predicted, "--", color=colour, linewidth=1, label=f"{line.label}, predicted"
                 )
-        if all(float(x).is_integer() for line in plot.lines for x in line.x):
+        if plot.is_log_x:
+            axes.set_xscale("log")
+            ticks = sorted({x for line in plot.lines for x in line.x})
+            axes.set_xticks(ticks, [f"{x:g}" for x in ticks])
+            axes.minorticks_off()
+        elif all(float(x).is_integer() for line in plot.lines for x in line.x):
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set(title=plot.title, xlabel=plot.x_label, ylabel=plot.y_label)
         axes.grid(alpha=0.25)

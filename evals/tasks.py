@@ -1,17 +1,20 @@
 """A user's own suite, written in Python."""
 
 import re
-import runpy
+import sys
 import traceback
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ..core import SurefootError, Toolset
 from .custom import CUSTOM, INPUT_FIELDS, samples_of, solver_with
 from .data import Row, read_rows
 from .suite import Suite
+
+_MODULE = "_surefoot_task"
 
 
 def task(
@@ -36,10 +39,12 @@ def task(
     )
 
 
-def load_task(file: Path) -> Suite:
-    """Runs the file, which must set `SUITE`."""
+def run_file(file: Path) -> dict[str, Any]:
+    """The names that it defines. It stays loaded, since its annotations are read later."""
+    module = sys.modules[_MODULE] = ModuleType(_MODULE)
+    module.__file__ = str(file)
     try:
-        suite = runpy.run_path(str(file)).get("SUITE")
+        exec(compile(file.read_bytes(), file, "exec"), vars(module))
     except Exception as error:
         lines = [
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)
@@ -48,7 +53,12 @@ def load_task(file: Path) -> Suite:
         raise SurefootError(
             f"{file}{f', line {line}' if line else ''}: {type(error).__name__}: {error}"
         ) from None
-    if not isinstance(suite, Suite):
+    return vars(module)
+
+
+def load_task(file: Path) -> Suite:
+    """Runs the file, which must set `SUITE`."""
+    if not isinstance(suite := run_file(file).get("SUITE"), Suite):
         raise SurefootError(f"{file} must set SUITE to a Suite, such as one from surefoot.evals.tasks.task.")
     if not re.fullmatch(r"\w[\w.-]{0,79}", suite.name):
         raise SurefootError(

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..agent import Agent, Conversation
 from ..agent.agent import final_answer
-from ..agent.fitting import clip
-from ..core import CallContext, CallFinished, CallStarted, Checked, Choice, Event, Finished, Prompted
+from ..agent.window import clip
+from ..core import Agreed, CallContext, CallFinished, CallStarted, Checked, Choice, Event, Finished, Prompted
 from .suite import Output
 
 Entry = dict[str, str]
@@ -48,6 +48,8 @@ def _told(event: Event) -> Iterator[tuple[str, str]]:
             yield "result", f"Error ({result.failure}): {result.text}" if result.failure else result.text
         case Checked(passed=False):
             yield "check", f"{event.check} failed: {event.detail}"
+        case Agreed(agreement=agreement):
+            yield "check", f"{agreement.agreed} of {agreement.sampled} programs agreed:\n{agreement.program}"
         case Finished(answer=answer):
             yield (
                 "answer",

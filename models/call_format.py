@@ -41,6 +41,11 @@ class CallFormat:
 # SmolLM2's format, by its model card. It also serves every model whose template has no place for tools.
 LIST_FORMAT = CallFormat("<tool_call>[", "]</tool_call>", ", ")
 
+# For a template that lists tools and asks for these tags, but leaves it to us to write a call into a message.
+TAGGED_FORMAT = CallFormat("<tool_call>\n", "\n</tool_call>", "\n</tool_call>\n<tool_call>\n")
+
+PROBE_TOOL = ToolSpec(name="probe", description="A probe.", input_schema={"type": "object", "properties": {}})
+
 _PROBE = re.compile(r'\{"name": "probe", "(\w+)": \{"x": 1\}\}')
 # Templates differ in whether the prompt, the finished reply or both get one.
 _EMPTY_REASONING = re.compile(r"<think>\s*</think>\s*")
@@ -50,10 +55,7 @@ def detect_format(
     render: Callable[[Sequence[Message], Sequence[ToolSpec], bool], str], end_markers: Sequence[str]
 ) -> CallFormat | None:
     """Have the template write known calls, and see what it puts around them. None if it writes no JSON call."""
-    tools = [
-        ToolSpec(name="probe", description="A probe.", input_schema={"type": "object", "properties": {}})
-    ]
-    question = UserMessage("?")
+    tools, question = [PROBE_TOOL], UserMessage("?")
 
     def pieces(count: int) -> list[str]:
         calls = tuple(ToolCall(name="probe", arguments={"x": 1}) for _ in range(count))

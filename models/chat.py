@@ -1,14 +1,16 @@
 """The one chat renderer: messages and tools to token ids, through the model's own template."""
 
 import json
+import re
+import uuid
 from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
 
-from ..core import AssistantMessage, Message, SurefootError, SystemMessage, ToolMessage, ToolSpec
-from .call_format import LIST_FORMAT, CallFormat, detect_format
+from ..core import AssistantMessage, Message, SurefootError, SystemMessage, ToolMessage, ToolSpec, UserMessage
+from .call_format import LIST_FORMAT, PROBE_TOOL, TAGGED_FORMAT, CallFormat, detect_format
 from .controls import control_pattern, defuse
 from .reply_text import END_THINK, THINK
 from .wire import wire_message, wire_tool
@@ -16,6 +18,11 @@ from .wire import wire_message, wire_tool
 TAUGHT_CALLING = "knows_when_to_call"
 """In tokenizer_config.json: the template has no place for tools, but the model was finetuned on our listing."""
 
+# A word that a template looks for in a message, to change its mode: "/think".
+_SWITCH = re.compile(r"""["'](/\w+)["'] in """)
+_TODAY = uuid.uuid4().hex
+_UNDATED = "{% macro strftime_now(layout) %}" + _TODAY + "{% endmacro %}\n"
+_DATED_LINE = re.compile(f"^.*{_TODAY}.*\n?", re.MULTILINE)
 _PLAIN_TEMPLATE = (
     "{% for m in messages %}{{ m.role }}:\n{{ m.content }}{{ eos_token }}\n{% endfor %}"
     "{% if add_generation_prompt %}assistant:\n{% endif %}"
@@ -42,15 +49,17 @@ class ChatRenderer:
         self.tokenizer = tokenizer
         self._template = None if tokenizer.chat_template else _PLAIN_TEMPLATE
         added = tokenizer.added_tokens_decoder.values()
-        self._control_pattern = control_pattern(
-            token.content for token in added if token.special or token.content.startswith(("<", "["))
-        )
+        controls = [token.content for token in added if token.special or token.content.startswith(("<", "["))]
+        self._control_pattern = control_pattern([*controls, *_SWITCH.findall(str(tokenizer.chat_template))])
         self._end_markers = tokenizer.convert_ids_to_tokens(list(end_tokens))
         native = detect_format(self._native, self._end_markers)
         self.has_native_tools = native is not None
-        self.knows_when_to_call = self.has_native_tools or tokenizer.init_kwargs.get(TAUGHT_CALLING) is True
-        self.call_format: CallFormat = native or LIST_FORMAT
+        self._lists_tools = not native and self._asks_for_tagged_calls()
+        self.call_format: CallFormat = native or (TAGGED_FORMAT if self._lists_tools else LIST_FORMAT)
         self._has_system_role = self._accepts_system_role()
+        # A tool model's template writes calls, and has no place for instructions.
+        is_tool_model = self.has_native_tools and not self._has_system_role
+        self.knows_when_to_call = is_tool_model or tokenizer.init_kwargs.get(TAUGHT_CALLING) is True
 
     def render(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> str:
         """The prompt for the next reply. Nothing in a message or a tool's spec becomes a control token."""
@@ -95,11 +104,13 @@ class ChatRenderer:
         text = self.tokenizer.apply_chat_template(
             turns,
             tools=tools,
-            chat_template=self._template,
+            chat_template=_UNDATED + self.tokenizer.get_chat_template(self._template, tools),
             tokenize=False,
             add_generation_prompt=open_reply,
             enable_thinking=False,
         )
+        # With today's date near its top, no prompt would match the prefix that was saved yesterday.
+        text = _DATED_LINE.sub("", text) if _TODAY in text else text
         # Some templates open the reasoning whatever they are told. Closing it at once turns it off.
         return f"{text}\n{END_THINK}\n\n" if text.endswith(f"{THINK}\n") else text
 
@@ -108,18 +119,17 @@ class ChatRenderer:
         return self._apply(turns, open_reply, [self.defuse(wire_tool(spec)) for spec in tools] or None)
 
     def _listed(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> str:
-        """For a template with no place for tools: specs, calls and results all travel as text."""
+        """For a template with no place for calls: they and their results travel as text, and the specs may too."""
         system = [self.defuse(message.text) for message in messages if isinstance(message, SystemMessage)]
-        if tools:
-            specs = json.dumps([self.defuse(wire_tool(spec)) for spec in tools], ensure_ascii=False)
-            system.append(_TOOL_INSTRUCTIONS.format(tools=specs))
+        specs = [self.defuse(wire_tool(spec)) for spec in tools]
+        if specs and not self._lists_tools:
+            system.append(_TOOL_INSTRUCTIONS.format(tools=json.dumps(specs, ensure_ascii=False)))
         parts = [("system" if self._has_system_role else "user", text) for text in system]
         parts += [self._as_text(message) for message in messages if not isinstance(message, SystemMessage)]
         # Many templates demand that roles alternate.
         merged = groupby(parts, key=lambda part: part[0])
-        return self._apply(
-            [{"role": role, "content": "\n\n".join(t for _, t in run)} for role, run in merged]
-        )
+        turns = [{"role": role, "content": "\n\n".join(text for _, text in run)} for role, run in merged]
+        return self._apply(turns, tools=specs if specs and self._lists_tools else None)
 
     def _as_text(self, message: Message) -> tuple[str, str]:
         text = self.defuse(message.text)
@@ -129,6 +139,13 @@ class ChatRenderer:
             calls = [call.model_copy(update=self.defuse(call.model_dump())) for call in message.calls]
             text += self.call_format.write(calls)
         return message.role, text
+
+    def _asks_for_tagged_calls(self) -> bool:
+        try:
+            prompt = self._native([UserMessage("?")], [PROBE_TOOL], True)
+        except Exception:  # templates raise whatever they like at what they do not support
+            return False
+        return PROBE_TOOL.name in prompt and f'{TAGGED_FORMAT.opening}{{"name"' in prompt
 
     def _accepts_system_role(self) -> bool:
         try:

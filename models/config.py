@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from ..core import SurefootError
 
-FAMILIES = ("llama", "qwen2", "qwen3")
+FAMILIES = ("llama", "qwen2", "qwen3", "smollm3")
 OWN_FAMILY = "surefoot"
 """A model trained here with a block that transformers does not have."""
 
@@ -40,6 +40,8 @@ class DecoderConfig:
     norm_eps: float = 1e-6
     rope_theta: float = 10_000.0
     rope_stretch: RopeStretch | None = None
+    unrotated_layers: tuple[int, ...] = ()
+    """Those that see no positions, beyond what the causal mask implies."""
     qkv_bias: bool = False
     output_bias: bool = False
     mlp_bias: bool = False
@@ -115,13 +117,21 @@ class DecoderConfig:
             rope_stretch=RopeStretch(**{key: rope[key] for key in stretch})
             if rope_type == "llama3"
             else None,
+            unrotated_layers=_unrotated_layers(hub) if family == "smollm3" else (),
             qkv_bias=family == "qwen2" or attention_bias,
             output_bias=attention_bias,
-            mlp_bias=family == "llama" and hub.get("mlp_bias", False),
+            mlp_bias=family in ("llama", "smollm3") and hub.get("mlp_bias", False),
             qk_norm=family == "qwen3",
-            tied_head=hub.get("tie_word_embeddings", False),
+            tied_head=hub.get("tie_word_embeddings", family == "smollm3"),
             **{key: hub[key] for key in _OWN_CHOICES if family == OWN_FAMILY},
         )
+
+
+def _unrotated_layers(hub: Mapping[str, Any]) -> tuple[int, ...]:
+    """Despite its name, `no_rope_layers` holds 1 for a layer that does rotate."""
+    layers, interval = range(hub["num_hidden_layers"]), hub.get("no_rope_layer_interval", 4)
+    rotates = hub.get("no_rope_layers") or [(layer + 1) % interval for layer in layers]
+    return tuple(layer for layer in layers if not rotates[layer])
 
 
 def _unsupported_feature(hub: Mapping[str, Any], rope: Mapping[str, Any], rope_type: str) -> str | None:

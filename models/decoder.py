@@ -78,6 +78,7 @@ class Attention(nn.Module):
             self.qkv(x).unflatten(-1, (-1, config.head_width)).transpose(1, 2)
         )  # [batch, head, time, width]
         queries, keys, values = heads.split([config.heads, config.kv_heads, config.kv_heads], dim=1)
+        rotation = None if self.layer in config.unrotated_layers else rotation
         queries, keys = rotate(self.query_norm(queries), rotation), rotate(self.key_norm(keys), rotation)
         if cache is not None:
             keys, values = cache.extend(self.layer, keys, values)

@@ -40,7 +40,7 @@ _TOOL_INSTRUCTION_TOKENS = 120
 class RemoteModel:
     """It is its own session, since the server keeps whatever cache there is."""
 
-    knows_when_to_call = True
+    knows_when_to_call = False
     batch_size = 1
 
     def __init__(self, name: str, base_url: str, api_key: str | None, context_window: int) -> None:

@@ -3,7 +3,7 @@
 import re
 import textwrap
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,15 +19,15 @@ from .sandbox import (
     Workspace,
     add_font_list,
     confinement_status,
-    run_confined,
+    run_with_functions,
 )
+from .sandbox.process import without_calls
 from .sandbox.workspace import printable
 
 __all__ = ["CodeResult", "CodeRunner", "ConfinementStatus", "Limits", "confinement_status"]
 
 MAX_CODE_CHARACTERS = 200_000
-PYTHON = "text/x-python"
-_Python = Annotated[str, Field(json_schema_extra={"contentMediaType": PYTHON})]
+_Python = Annotated[str, Field(json_schema_extra={"contentMediaType": "text/x-python"})]
 _SHOWN_STDOUT, _SHOWN_STDERR, _SHOWN_NAMES = 2000, 800, 300  # characters that the model reads
 _FENCED = re.compile(r"\s*```(?:[\w+-]*[ \t]*\r?\n)?(.*?)(?:```\s*)?", re.DOTALL)
 _NOTEBOOK_MAGIC = re.compile(r"^%matplotlib\b.*", re.MULTILINE)
@@ -53,16 +53,21 @@ class CodeRunner:
 
     def run_python(self, code: _Python, context: CallContext | None = None) -> CodeResult:
         """Run Python code in a fresh process and return what it prints. Has numpy and matplotlib."""
-        code, context = _as_script(code), context or CallContext()
+        return without_calls(self.run_program(_as_script(code), (), context or CallContext()))
+
+    def run_program(
+        self, code: str, functions: Sequence[str], context: CallContext, keeps_files: bool = True
+    ) -> Generator[bytes, bytes, CodeResult]:
+        """Yields each call of one of the `functions`, and is sent its reply. Files not kept are only named."""
         if not (status := confinement_status()).available:
             raise ToolError(f"Code cannot be run safely here: {status.detail}.", "unavailable")
         with Workspace() as workspace:
             self._copy_attachments(workspace)
             if "matplotlib" in code:
                 add_font_list(workspace, context)
-            outcome = run_confined(code, workspace, self.limits, context)
+            outcome = yield from run_with_functions(code, functions, workspace, self.limits, context)
             is_full = outcome.limit == "disk" or workspace.exceeds(self.limits)
-            files = [] if is_full else self._copy_out(workspace)
+            files = [] if is_full else self._copy_out(workspace) if keeps_files else workspace.written()
         return CodeResult(**vars(outcome), files=[str(path) for path in files])
 
     @property

@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
 from ..core import CallContext, Cancelled, SurefootError, ToolError, ToolResult, ToolSpec
+from .coroutines import awaited
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,8 +34,6 @@ class Tool(Generic[P, R]):
     """
 
     def __init__(self, function: Callable[P, R], **spec: Any) -> None:
-        if inspect.iscoroutinefunction(function):
-            raise TypeError(f"{function.__name__} is async, and tools are plain functions")
         if unknown := spec.keys() - ToolSpec.model_fields.keys():
             raise TypeError(f"A tool has no setting named {min(unknown)!r}")
         self._function: Callable[..., R] = function
@@ -76,9 +75,10 @@ class Tool(Generic[P, R]):
             parsed = dict(self._arguments.model_validate(arguments))
         except ValidationError as error:
             return ToolResult(text=describe_invalid(error), failure="invalid_arguments")
-        injected = dict.fromkeys(self._context_names, context or CallContext())
+        injected = dict.fromkeys(self._context_names, context := context or CallContext())
         try:
-            return self._as_result(self._function(**parsed, **injected))
+            value = self._function(**parsed, **injected)
+            return self._as_result(awaited(value, context) if inspect.iscoroutine(value) else value)
         except Cancelled:
             raise
         except SurefootError as error:

@@ -1,10 +1,12 @@
 """Several toolsets as one."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from ..core import CallContext, ToolResult, Toolset, ToolSpec
 from .function import unknown_tool
+
+T = TypeVar("T")
 
 
 class Toolbox:
@@ -16,6 +18,7 @@ class Toolbox:
     def __init__(
         self, *toolsets: Toolset, rename: Callable[[Toolset, str], str] = lambda toolset, name: name
     ) -> None:
+        self._toolsets = toolsets
         self._specs: list[ToolSpec] = []
         self._owners: dict[str, tuple[Toolset, str]] = {}
         for toolset in toolsets:
@@ -27,6 +30,11 @@ class Toolbox:
                     name = f"{wanted}_{copy}"
                 self._owners[name] = (toolset, spec.name)
                 self._specs.append(spec.model_copy(update={"name": name}))
+
+    def find(self, kind: type[T]) -> T | None:
+        """The first toolset of this class, at any depth."""
+        found = (each.find(kind) if isinstance(each, Toolbox) else each for each in self._toolsets)
+        return next((each for each in found if isinstance(each, kind)), None)
 
     def list_tools(self) -> Sequence[ToolSpec]:
         return self._specs

@@ -4,7 +4,7 @@ import re
 import string
 from random import Random
 
-from ..agent.fitting import EARLIER_TURNS_CUT
+from ..agent.window import EARLIER_TURNS_CUT
 from ..core import AssistantMessage, Message, ToolCall, ToolMessage, ToolSpec, UserMessage
 from ..tools.calculator import calculate
 from . import phrasings

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...core import CallContext, Checked, Passage
 from ...retrieval import sentence_spans
-from ..figures import in_digits, unsupported_figures
+from ..checks.figures import in_digits, unsupported_figures
 from ..turn import Steps, Turn
 from .evidence import Quote, content_words, quotes
 from .names import unsupported_names

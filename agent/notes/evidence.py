@@ -11,7 +11,7 @@ from ...core import Answer, Citation, Passage, SurefootError, ToolCall
 from ...retrieval import MAX_QUERY_CHARS, sentence_spans
 from ...retrieval.words import STOP_WORDS
 from ...tools.notes import SearchResult
-from ..figures import in_digits
+from ..checks.figures import in_digits
 from ..turn import Steps, Turn
 
 _HESITATION = re.compile(r"\b(?:[Uu]h|[Uu]m|[Ee]rm), ")

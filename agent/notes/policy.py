@@ -1,40 +1,37 @@
 """What the notes assistant does with one request."""
 
-from ...core import Answer, CallContext, Request, SystemMessage, Toolset, ToolSpec, UserMessage
+from ...core import Answer, CallContext, Request, SystemMessage, Toolset, UserMessage
 from ...retrieval import NotesIndex
 from ...tools import Toolbox
 from ...tools.calculator import calculate
 from ...tools.code import CodeRunner
 from ...tools.notes import notes_tools
-from ..classifying import Classifier, Features
-from ..deciding import worked
-from ..delegation import Gate, hand_over
-from ..fitting import Prompt
-from ..loop import ToolLoop, shown_text
+from ..experiments import DELEGATE, hand_over
+from ..loop import shown_text
+from ..planner import Planner
 from ..shortlist import Shortlist
 from ..turn import Steps, Turn
-from . import arithmetic, studying
+from ..window import Prompt, worked
+from . import studying
+from .arithmetic import calculate_from
 from .claims import load_checkers
-from .coding import write_and_run
 from .evidence import as_question, search
-from .intents import Route, route_examples
 from .reading import answer_from
-from .routing import route, stand_alone
+from .routing import Route, route, stand_alone
 
 _SMALL_TALK = [
     SystemMessage(
         "You are Surefoot, an assistant for the user's own notes. You answer questions from the notes with "
-        "citations, calculate, run Python, summarise and quiz. Reply in one or two friendly sentences."
+        "citations, calculate, run Python, summarise and quiz. Reply in a few friendly words."
     )
 ]
 _GENERAL = [SystemMessage("Answer from your general knowledge, in a few sentences.")]
 _GENERAL_LABEL = "Not from your notes, and unchecked:"
-_ROUTED_TOOLS = 4
-_PLAINLY_NO_FOLLOW_UP = 0.85
+_ROUTED_TOOLS = 8
 
 
 class NotesPolicy:
-    """Answers from notes with checked citations. It brings its own tools, and hands others to a `ToolLoop`.
+    """Answers from notes with checked citations. Arithmetic, code and other tools go to the planner.
 
     With a `delegate` tool, a wish for training or an eval goes to that.
     """
@@ -45,10 +42,7 @@ class NotesPolicy:
         self.tools: list[Toolset] = [notes_tools(index), calculate, *filter(None, [code, delegate])]
         self._own = {spec.name for spec in Toolbox(*self.tools).list_tools()}
         self._index, self._code = index, code
-        features, examples = Features(index.embedder), route_examples()
-        self._intents = Classifier(features, index.store / "intents.json", examples)
-        self._gate = Gate(features, index.store, [message for message, _ in examples]) if delegate else None
-        self._loop = ToolLoop(shortlist=Shortlist(index.embedder))
+        self._planner = Planner(shortlist=Shortlist(index.embedder))
 
     def prepare(self, context: CallContext) -> None:
         """Download now what the first answer would, and load the embedder."""
@@ -58,55 +52,38 @@ class NotesPolicy:
     def warm_up(self, context: CallContext) -> None:
         """Load what would else wait for its first use. A single question is quicker without this."""
         load_checkers(context).load()
-        self._intents.probabilities("")
-        if self._gate:
-            self._gate.classifier.probabilities("")
 
     def __call__(self, turn: Turn) -> Steps[Answer]:
         if turn.shape is not None:
-            return (yield from self._loop(turn))
-        if self._gate and (yield from self._gate.is_for_jobs(turn)):
-            return (yield from hand_over(turn))
-        chosen = yield from self._route(turn)
+            return (yield from self._planner(turn, {DELEGATE}))
+        others = [spec for spec in turn.tools.list_tools() if spec.name not in self._own]
+        nearest = self._planner.shortlist.pick(turn.question, others, _ROUTED_TOOLS, turn.context)
+        attachments = list(self._code.attachments) if self._code else []
+        chosen = yield from route(turn, nearest if turn.aids.shortlist else others, attachments, DELEGATE in self._own)
+        not_for_arithmetic = {spec.name for spec in turn.tools.list_tools()} - {calculate.spec.name}
         match chosen:
-            case ToolSpec():
-                return (yield from self._loop(turn, first=chosen, hidden=self._own))
+            case Route.JOBS:
+                return (yield from hand_over(turn))
+            case Route.TOOL:
+                return (yield from self._planner(turn, self._own))
             case Route.CHAT:
                 return (yield from _talk(turn))
             case Route.GENERAL:
                 return (yield from _general_knowledge(turn))
-            case Route.CODE if self._code:
-                return (yield from write_and_run(turn, self._code.attachments))
-            case Route.SUMMARY:
-                return (yield from studying.summarise(turn, self._index, load_checkers(turn.context)))
-            case Route.QUIZ:
-                return (yield from studying.quiz(turn, self._index, load_checkers(turn.context)))
             case Route.REVEAL:
                 return studying.reveal(turn.history[-1].answer_key)
-            case _:
-                return (yield from self._answer(turn, is_arithmetic=chosen == Route.CALCULATE))
-
-    def _route(self, turn: Turn) -> Steps[Route | ToolSpec]:
-        prior = self._intents.probabilities(turn.question)
-        # Thanks, quiz answers and "just tell me what you know" would be rewritten into something else.
-        may_follow_up = prior[Route.CHAT] + prior[Route.GENERAL] < _PLAINLY_NO_FOLLOW_UP
-        after_quiz = bool(turn.history and turn.history[-1].answer_key)
-        if turn.aids.rewrite and may_follow_up and not after_quiz:
+            case Route.PROGRAM:
+                return (yield from self._planner(turn, not_for_arithmetic, needs_program=True))
+        if turn.aids.rewrite:
             turn.standalone = yield from stand_alone(turn)
-            prior = self._intents.probabilities(turn.standalone)
-        if not turn.aids.choose:
-            return Route.NOTES
-        others = [spec for spec in turn.tools.list_tools() if spec.name not in self._own]
-        if turn.aids.shortlist:
-            others = self._loop.shortlist.pick(turn.standalone, others, _ROUTED_TOOLS, turn.context)
-        return (yield from route(turn, prior, others, list(self._code.attachments if self._code else [])))
-
-    def _answer(self, turn: Turn, is_arithmetic: bool) -> Steps[Answer]:
-        """Arithmetic that lacks a figure looks in the notes. Failing that, the notes may state the answer."""
-        if is_arithmetic and (answer := (yield from arithmetic.from_question(turn))):
-            return answer
-        passages, checkers = (yield from search(turn, turn.standalone)), load_checkers(turn.context)
-        if is_arithmetic and (answer := (yield from arithmetic.from_notes(turn, passages, checkers))):
+        checkers = load_checkers(turn.context)
+        if chosen in (Route.SUMMARY, Route.QUIZ):
+            study = studying.summarise if chosen == Route.SUMMARY else studying.quiz
+            return (yield from study(turn, self._index, checkers))
+        passages = yield from search(turn, turn.standalone)
+        if chosen == Route.NOTES_THEN_PROGRAM and (
+            answer := (yield from calculate_from(turn, passages, checkers, self._planner, not_for_arithmetic))
+        ):
             return answer
         return (yield from answer_from(turn, passages, checkers, self._index.embedder))
 
@@ -120,7 +97,7 @@ def _talk(turn: Turn) -> Steps[Answer]:
 
 
 def _is_small_talk(answer: Answer) -> bool:
-    return not answer.tool_calls and not answer.citations and not answer.answer.startswith(_GENERAL_LABEL)
+    return not (answer.tool_calls or answer.citations or answer.agreement) and not answer.answer.startswith(_GENERAL_LABEL)
 
 
 def _general_knowledge(turn: Turn) -> Steps[Answer]:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from ...core import Answer, Checked, Citation, Passage, Reply, Request, SystemMessage, UserMessage
 from ...retrieval import Embedder
-from ..figures import unsupported_figures
-from ..fitting import Prompt
+from ..checks.figures import unsupported_figures
 from ..turn import Steps, Turn
+from ..window import Prompt
 from .claims import Claim, is_borne_out, labels, split_claims
 from .evidence import Quote, as_question, batches, content_words, not_in_notes, present
 from .names import unsupported_names

@@ -1,72 +1,86 @@
 """Deciding what kind of request a message is, and what a follow-up refers to."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 
 from ...core import Request, SystemMessage, ToolSpec, UserMessage
-from ..classifying import odds_of_both
-from ..deciding import tool_examples, will_use, worked
-from ..figures import unsupported_figures
-from ..fitting import Prompt, clip
+from ..checks.figures import unsupported_figures
+from ..shortlist import summary
 from ..turn import Steps, Turn
+from ..window import Prompt, brief, clip, worked
 from .evidence import as_question, content_words
-from .intents import Route
 from .names import unsupported_names
 
+
+class Route(StrEnum):
+    """Each value is the sentence by which the model picks it."""
+
+    NOTES = "I will look that up in your notes."
+    PROGRAM = "I will calculate or run code."
+    NOTES_THEN_PROGRAM = "I will find the figure in your notes, then calculate."
+    TOOL = "I will use a connected tool."
+    JOBS = "I will hand that to the training jobs."
+    SUMMARY = "I will summarise it."
+    QUIZ = "I will quiz you."
+    REVEAL = "I will check your quiz answers."
+    CHAT = "I will just chat."
+    GENERAL = "I will answer without your notes."
+
+
 _INSTRUCTIONS = (
-    "You are a student's study assistant. Begin by saying what you will do.\n"
-    "Look up every question about a topic, a fact or the course in the student's notes. Use the calculator for "
-    "arithmetic on given numbers. Run Python only when the student asks for code to be run."
+    "You are a student's study assistant. Say what you will do with the new message.\n"
+    "Look up every question about a topic, a fact or the course in the student's notes, also one about training. "
+    "Hand a message to the training jobs only if it asks you to run an experiment or is about such a job."
 )
+_WEATHER = "Connected tools:\n- forecast: Get tomorrow's weather for a town.\n"
 _EXAMPLES = [
-    ("what do mitochondria do", Route.NOTES),
-    ("848 / 16 + 5", Route.CALCULATE),
-    ("cheers, that helped", Route.CHAT),
-    ("How many soldiers did Napoleon take to Russia?", Route.NOTES),
-    ("use python to shuffle a deck and deal 5 cards", Route.CODE),
-    ("why is quicksort slow on sorted input?", Route.NOTES),
-    ("sum up week 3 for me", Route.SUMMARY),
-    ("Tickets are 14 euros each. What do 9 cost with 10% off?", Route.CALCULATE),
-    ("test me on the French Revolution", Route.QUIZ),
-    ("what value did she give for g in experiment 2", Route.NOTES),
-    ("hi, what can you do?", Route.CHAT),
-    ("forget the notes, what do you know about Saturn", Route.GENERAL),
-    ("which function in the lab script loads the data", Route.NOTES),
-    ("A tank holds 360 litres and loses 12 a day. How long until it's empty?", Route.CALCULATE),
-    ("when is the essay due", Route.NOTES),
+    ("", "what do mitochondria do", Route.NOTES),
+    ("", "848 / 16 + 5", Route.PROGRAM),
+    ("", "cheers, that helped", Route.CHAT),
+    ("", "How many soldiers did Napoleon take to Russia?", Route.NOTES),
+    ("", "use python to shuffle a deck and deal 5 cards", Route.PROGRAM),
+    ("", "why does momentum speed up training?", Route.NOTES),
+    ("", "is momentum any use? run it and see", Route.JOBS),
+    ("", "triple the amount of flour in the bread recipe", Route.NOTES_THEN_PROGRAM),
+    ("", "sum up week 3 for me", Route.SUMMARY),
+    ("", "Tickets are 14 euros each. What do 9 cost with 10% off?", Route.PROGRAM),
+    ("", "test me on the French Revolution", Route.QUIZ),
+    ("The last answer was a quiz.\n", "1. the Bastille 2. no idea", Route.REVEAL),
+    ("", "how many steps was the model in week 2 trained for", Route.NOTES),
+    ("", "train a 3-layer model for 700 iterations", Route.JOBS),
+    ("", "hi, what can you do?", Route.CHAT),
+    (_WEATHER, "will I need an umbrella in Ghent", Route.TOOL),
+    (_WEATHER, "why is quicksort slow on sorted input?", Route.NOTES),
+    ("", "forget the notes, what do you know about Saturn", Route.GENERAL),
+    ("", "How much taller is the north tower than the south one?", Route.NOTES_THEN_PROGRAM),
+    ("Attached files: trips.csv\n", "which trip was longest", Route.PROGRAM),
+    ("", "compare gelu and relu for me", Route.NOTES),
+    ("", "is my job finished", Route.JOBS),
+    ("", "draft a two-line thank-you to my tutor", Route.CHAT),
+    ("Earlier message: what's 12 * 40\n", "and half of that?", Route.PROGRAM),
+    ("", "when is the essay due", Route.NOTES),
 ]
-_FIXED = [SystemMessage(_INSTRUCTIONS), *worked([(ask, route.value) for ask, route in _EXAMPLES])]
-_QUIZ_ATTEMPTS = ["1. the Bastille 2. no idea 3. because bread was dear", "I give up, tell me"]
-_ROUTED_CHARS = 800
+_FIXED = [
+    SystemMessage(_INSTRUCTIONS),
+    *worked([(f"{setting}New message: {message}", route.value) for setting, message, route in _EXAMPLES]),
+]
+_ROUTED_CHARS, _EARLIER_CHARS = 800, 200
 
 
-def route(
-    turn: Turn, prior: dict[Route, float], tools: Sequence[ToolSpec], attachments: Sequence[str]
-) -> Steps[Route | ToolSpec]:
-    """One of the assistant's own routes, or one of the other `tools`.
-
-    The language model and the classifier that gave `prior` err on different messages, so their odds are multiplied.
-    """
-    # These vary and may hold the user's words, so they are no part of the fixed examples, which are cached.
-    examples = [(f"what is the largest value in {name}?", Route.CODE.value) for name in attachments[-2:]]
-    examples += tool_examples(tools)
-    extra: dict[str, Route | ToolSpec] = {will_use(spec): spec for spec in tools}
-    if turn.history and turn.history[-1].answer_key:
-        extra[Route.REVEAL.value] = Route.REVEAL
-        examples += [(attempt, Route.REVEAL.value) for attempt in _QUIZ_ATTEMPTS]
-        examples.append(("Quiz me.", turn.history[-1].answer.answer))
-    message = UserMessage(clip(turn.standalone, _ROUTED_CHARS))
-    prompt = Prompt(_FIXED, [message], [worked([example]) for example in examples], lasting=True)
-    scored = (yield from turn.choose("route", prompt, [*(own.value for own in prior), *extra])).probabilities
-    # The classifier knows nothing of other tools, a quiz under way or attached files.
-    if sum(scored[option] for option in extra) >= 0.5:
-        return extra[max(extra, key=scored.__getitem__)]
-    if attachments and (scored[Route.CODE] >= 0.5 or any(name in turn.standalone for name in attachments)):
-        return Route.CODE
-    odds = odds_of_both(prior, scored)
-    best = max(odds, key=odds.__getitem__)
-    # In doubt, search: that route ends in the most checks, and two others end in none.
-    needed = 0.75 if best in (Route.CHAT, Route.GENERAL) else 0.5
-    return best if odds[best] >= needed else Route.NOTES
+def route(turn: Turn, tools: Sequence[ToolSpec], attachments: Sequence[str], may_delegate: bool) -> Steps[Route]:
+    after_quiz = bool(turn.history and turn.history[-1].answer_key)
+    setting = [
+        "\n- ".join(["Connected tools:", *(f"{spec.name}: {summary(spec)}" for spec in tools)]) if tools else "",
+        f"Attached files: {', '.join(attachments)}" if attachments else "",
+        *(f"Earlier message: {brief(exchange.question, _EARLIER_CHARS)}" for exchange in turn.history[-1:]),
+        "The last answer was a quiz." if after_quiz else "",
+        f"New message: {clip(turn.question, _ROUTED_CHARS)}",
+    ]
+    is_open = {Route.TOOL: bool(tools), Route.JOBS: may_delegate, Route.REVEAL: after_quiz}
+    prompt = Prompt(_FIXED, [UserMessage("\n".join(filter(None, setting)))], lasting=True)
+    choice = yield from turn.choose("route", prompt, [each.value for each in Route if is_open.get(each, True)])
+    # In doubt, search: that route ends in the most checks, and changes nothing.
+    return Route(choice.best) if choice.probabilities[choice.best] >= 0.5 else Route.NOTES
 
 
 def _exchange(question: str, answer: str, message: str) -> str:
@@ -87,7 +101,6 @@ _FOLLOW_UPS = [
         "and the night ferry?",
         "How long did the night ferry take to reach Oslo in winter?",
     ),
-    ("what's 12 * 40", "12 * 40 = 480", "now divide that by 3", "divide 480 by 3"),
     ("what is osmosis", "Water crossing a membrane.", "what's 75 + 18?", "what's 75 + 18?"),
     ("what is the ECB", "The European Central Bank.", "which city is it in", "Which city is the ECB in?"),
 ]
@@ -105,7 +118,7 @@ _LONGEST_FOLLOW_UP_CHARS = 200
 
 def stand_alone(turn: Turn) -> Steps[str]:
     """The message, with what it refers to in the last real question filled in."""
-    earlier = next((e for e in reversed(turn.history) if e.answer.tool_calls), None)
+    earlier = next((e for e in reversed(turn.history) if e.answer.tool_calls or e.answer.agreement), None)
     if earlier is None or len(turn.question) > _LONGEST_FOLLOW_UP_CHARS:
         return turn.question
     text = _exchange(clip(earlier.standalone, 400), clip(earlier.answer.answer, 200), turn.question)

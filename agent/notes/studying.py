@@ -10,9 +10,8 @@ import numpy as np
 
 from ...core import Answer, Checked, Citation, Passage, Request, SystemMessage, UserMessage
 from ...retrieval import Embedder, NotesIndex
-from ..deciding import worked
-from ..fitting import Prompt
 from ..turn import Steps, Turn
+from ..window import Prompt, worked
 from .claims import Claim, is_borne_out
 from .evidence import Quote, content_words, not_in_notes, present, quotes, search, tidy
 

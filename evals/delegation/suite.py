@@ -12,8 +12,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ...agent import Agent
-from ...agent.delegation.fields import fields_of
-from ...agent.figures import in_digits
+from ...agent.checks.figures import in_digits
 from ...core import CallFinished
 from ...jobs import JobQueue
 from ..scorers import numbers_in
@@ -66,11 +65,8 @@ def _load(data: Path | None) -> list[Sample]:
 def _delegate(agent: Agent, queue: JobQueue, given: dict[str, Any], setup: Setup) -> Output:
     earlier = queue.start("training", given["running"]) if given["running"] else None
     events = list(agent.stream(given["question"], context=setup.context))
-    fields = fields_of(next(spec for spec in agent.toolbox.list_tools() if spec.name == "start_training"))
     set_by_agent = {
-        event.result.data["id"]: [
-            name for name, value in event.call.arguments.items() if value != fields[name].default
-        ]
+        event.result.data["id"]: list(event.call.arguments)
         for event in events
         if isinstance(event, CallFinished) and event.call.name == "start_training" and event.result.data
     }

@@ -9,13 +9,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from ...agent.agent import final_answer
-from ...agent.figures import free_figures, known_figures
+from ...agent.checks.figures import free_figures, known_figures
 from ...core import Answer, CallFinished, Checked, Event, Prompted
 from .chains import Step
 from .operations import TOOLS
 
 CAUSES = {
-    "no_call": "called no tool",
+    "no_call": "called no tool, or wrote a wrong program with none",
     "wrong_tool": "called another tool",
     "lost_value": "did not carry the last value into the call",
     "tool_failed": "got no result",

@@ -4,10 +4,11 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ...agent import Agent, Aids, Conversation, ToolLoop
+from ...agent import Agent, Conversation
 from ...agent.conversation import Exchange
 from ...core import (
     Answer,
@@ -28,9 +29,11 @@ from ...tools.code import CodeRunner
 from ...tools.notes import notes_tools
 from ..suite import Output, Setup, Solve
 from ..transcript import transcript
+from . import planned
 from .chains import Step
 from .judging import Attempt
 from .operations import NOTES, OPERATIONS, TOOLS
+from .policies import agent_for
 
 FAULTS = (
     ToolResult(text="The tool timed out.", failure="unavailable"),
@@ -50,59 +53,42 @@ def _worked_turn(request: str, tool: str, argument: str, result: str, answer: st
     ]
 
 
-# One for each tool, shown under every policy. None uses an operation or a note that chains do.
-_EXAMPLES = [
-    *_worked_turn("What is the square root of 2601?", "calculate", "sqrt(2601)", "51", "It is 51."),
-    *_worked_turn(
-        "Find the hotel room with that number in my notes. What does it cost?",
-        "search_notes",
-        "hotel room 51",
-        "[1] hotel.md:9\nRoom 51 costs 140 euros.",
-        "Room 51 costs 140 euros.",
-    ),
-    *_worked_turn(
-        "Now use Python to write it in hexadecimal.",
-        "run_python",
-        "n = 140\nprint(hex(n))",
-        "0x8c",
-        "It is 0x8c.",
-    ),
-]
-
-
-class _Bench:
+class _Bench(Toolbox):
     """The three tools. Once armed with a fault, it gives that in place of its next result."""
 
-    def __init__(self, index: NotesIndex, notes: Path, files: Path) -> None:
-        self._tools, self._notes = Toolbox(calculate, notes_tools(index), CodeRunner(files)), notes
+    def __init__(self, index: NotesIndex, notes: Path, runner: CodeRunner) -> None:
+        super().__init__(calculate, notes_tools(index), runner)
+        self._notes = notes
         self.fault: ToolResult | None = None
 
     def list_tools(self) -> Sequence[ToolSpec]:
-        return [spec for spec in self._tools.list_tools() if spec.name in _PARAMETERS]
+        return [spec for spec in super().list_tools() if spec.name in _PARAMETERS]
 
     def call_tool(
         self, name: str, arguments: Mapping[str, Any], context: CallContext | None = None
     ) -> ToolResult:
-        result, self.fault = self.fault or self._tools.call_tool(name, arguments, context), None
+        result, self.fault = self.fault or super().call_tool(name, arguments, context), None
         # The folder's path would make prompts differ between machines.
         return result.model_copy(update={"text": result.text.replace(f"{self._notes}/", "")})
 
 
 @contextmanager
 def solver(setup: Setup) -> Iterator[Solve]:
-    notes = setup.scratch / "notes"
-    with _indexing:
-        notes.mkdir(exist_ok=True)
-        for name, text in NOTES.items():
-            if not (notes / name).exists() or (notes / name).read_text(encoding="utf-8") != text:
-                (notes / name).write_text(text, encoding="utf-8")
-        index = setup.open_notes([notes])
-    bench = _Bench(index, notes, setup.scratch / "files")
-    loop = ToolLoop(examples=() if setup.model.knows_when_to_call else _EXAMPLES)
+    notes, runner = setup.scratch / "notes", CodeRunner(setup.scratch / "files")
+
+    @cache
+    def bench() -> _Bench:
+        with _indexing:
+            notes.mkdir(exist_ok=True)
+            for name, text in NOTES.items():
+                if not (notes / name).exists() or (notes / name).read_text(encoding="utf-8") != text:
+                    (notes / name).write_text(text, encoding="utf-8")
+            return _Bench(setup.open_notes([notes]), notes, runner)
 
     def solve(task: dict[str, Any]) -> Output:
-        agent = setup.new_agent([bench], policy=loop, aids=Aids.named(task["policy"]))
-        return _Run(agent, bench, setup.context).all_of(task)
+        if planned.is_planned(task):
+            return planned.solve(setup, task)
+        return _Run(agent_for(setup, task["policy"], [bench()]), bench(), setup.context).all_of(task)
 
     yield solve
 

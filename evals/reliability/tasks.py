@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ...agent import Aids
 from ...core import SurefootError
 from ..suite import Sample
+from . import planned
 from .chains import KINDS, make_chain, mismatched
+from .policies import POLICIES
 from .solving import FAULTS
 
 _LENGTHS, _CHAINS, _TRIALS = (1, 2, 5, 10), 30, 3
@@ -27,17 +28,22 @@ def load(
     trials: int | None,
     faults: float | None,
 ) -> list[Sample]:
-    """Only the longest chains are run. A shorter length is read from their first steps."""
+    """Of dictated chains only the longest are run. A shorter length is read from their first steps."""
     if data is not None:
         raise SurefootError("The suite reliability makes its own chains, so leave --data out.")
-    lengths, kinds = sorted(set(lengths or _LENGTHS)), list(dict.fromkeys(kinds or ["mixed"]))
+    kinds = list(dict.fromkeys(kinds or ["mixed" if trials is not None or faults else "planned"]))
+    is_planned = any(kind in planned.KINDS for kind in kinds)
+    lengths = sorted(set(lengths or (planned.LENGTHS if is_planned else _LENGTHS)))
     policies, count = list(dict.fromkeys(policies or ["plain", "checked"])), limit or _CHAINS
-    if unknown := [kind for kind in kinds if kind not in KINDS]:
-        raise SurefootError(f"There is no kind of chain {unknown[0]!r}. The kinds are: {', '.join(KINDS)}.")
-    for policy in policies:
-        Aids.named(policy)
+    for what, given, known in [("kind of chain", kinds, [*planned.KINDS, *KINDS]), ("policy", policies, POLICIES)]:
+        if unknown := [name for name in given if name not in known]:
+            raise SurefootError(f"There is no {what} {unknown[0]!r}. Choose from: {', '.join(known)}.")
     if count * lengths[-1] * len(policies) > _MAX_STEPS:
         raise SurefootError(f"That is more than {_MAX_STEPS:,} steps. Lower --limit or --lengths.")
+    if is_planned:
+        if len(kinds) > 1 or trials or faults:
+            raise SurefootError("Self-planned chains take no other kind, and neither --trials nor --faults.")
+        return planned.samples(kinds[0], seed, count, lengths, policies)
     samples = []
     for number in range(count):
         kind = kinds[number % len(kinds)]

@@ -41,7 +41,7 @@ class KernelDecoder:
         self.kernel, self.config = kernel, config
         self._embedding, self._layers, self._head = embedding, layers, head
         self._frequencies = rotary_frequencies(config)
-        self._turns = torch.empty(0)
+        self._turns = torch.empty(2, 0)
 
     def run(self, batch: Sequence[Extension]) -> Sequence[Tensor]:
         """Logits [keep, vocab] for each extension. Their caches must have room."""
@@ -53,12 +53,14 @@ class KernelDecoder:
         )
         ends = list(accumulate(len(each.tokens) for each in batch))
         attentions = [self._attention(each, qkv, mixed, end) for each, end in zip(batch, ends, strict=True)]
+        turns = self._turns_until(max(each.start + each.count for each in attentions))
         project = Multiplication(self.kernel, Rounding(x, NORMED, config.norm_eps), qkv)
         finish = _AfterAttention(self.kernel, config, x, mixed)
         for number, layer in enumerate(self._layers):
             project(layer.qkv)
             for attention in attentions:
                 attention.layer = number
+                attention.turns = turns[int(number in config.unrotated_layers), attention.start].data_ptr()
                 if layer.query_norm is not None and layer.key_norm is not None:
                     attention.query_norm = layer.query_norm.data_ptr()
                     attention.key_norm = layer.key_norm.data_ptr()
@@ -84,18 +86,19 @@ class KernelDecoder:
             heads=config.heads,
             kv_heads=config.kv_heads,
             head_width=config.head_width,
-            turns=(turns := self._turns_until(start + count))[start].data_ptr(),
             eps=config.norm_eps,
             pages=(ctypes.c_void_p * len(pages))(*(page.buffer.data_ptr() for page in pages)),
             out=mixed[end - count].data_ptr(),
         )
-        attention.holds = turns, list(pages)  # they must outlive the pass
+        attention.holds = list(pages)  # they must outlive the pass
         return attention
 
     def _turns_until(self, end: int) -> Tensor:
-        if len(self._turns) < end:
+        """[2, positions, head_width]. The second table, of zero angles, is for layers without rotation."""
+        if self._turns.shape[1] < end:
             angles = (torch.arange(2 * end)[:, None] * self._frequencies).double()
-            self._turns = torch.cat((angles.cos(), angles.sin()), dim=1).float()
+            angles = torch.stack((angles, torch.zeros_like(angles)))
+            self._turns = torch.cat((angles.cos(), angles.sin()), dim=-1).float()
         return self._turns
 
 

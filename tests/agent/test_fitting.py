@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scripted import NO_MORE_TOOLS, ScriptedModel, call, in_order
 
 from surefoot.agent import Agent, Conversation
-from surefoot.agent.fitting import EARLIER_TURNS_CUT, Prompt, clip, fit
+from surefoot.agent.window import EARLIER_TURNS_CUT, Prompt, clip, fit
 from surefoot.agent.loop import DEFAULT_INSTRUCTIONS
 from surefoot.core import AssistantMessage, Request, SystemMessage, ToolMessage, UserMessage
 from surefoot.tools import tool

@@ -10,8 +10,8 @@ import zlib
 import numpy as np
 from scripted import Hang, ScriptedModel
 
-from surefoot.agent.delegation import hand_over
-from surefoot.agent.fitting import Prompt
+from surefoot.agent.experiments import hand_over
+from surefoot.agent.window import Prompt
 from surefoot.app import assemble
 from surefoot.core import Answer, Checked, Citation, Reply, Request, ToolCall, Usage, UserMessage
 from surefoot.retrieval import Embedder

@@ -6,7 +6,7 @@ from delegation import trainer
 from scripted import ScriptedModel
 
 from surefoot.agent import Agent
-from surefoot.agent.delegation import Judges
+from surefoot.agent.experiments import Judges
 from surefoot.app import load_settings
 from surefoot.app.delegating import build_sub_agent, unattended
 from surefoot.app.jobs import open_capped_jobs

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from app.standins import no_opinion
 
-from surefoot.agent.delegation.wording import Wording
+from surefoot.agent.experiments.wording import Wording
 from surefoot.core import SurefootError
 
 

@@ -4,7 +4,7 @@ import pytest
 from delegation.trainer import EARLY_LOSS, EXITS, IS_KILLED_ONCE, WAITS
 
 from surefoot.agent import Conversation
-from surefoot.agent.delegation import running
+from surefoot.agent.experiments import running
 from surefoot.core import CallContext, Prompted, Waiting
 
 COMPARE = "does warmup help? test it for 40 steps"

@@ -44,6 +44,7 @@ def assert_matches(model, network, tokens, tolerance=2e-4):
         ("llama", {"attention_bias": True, "mlp_bias": True}),
         ("llama", {"max_shard_size": "60KB"}),
         ("qwen2", {}),
+        ("smollm3", {"no_rope_layers": [0, 1], "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}),
         ("qwen3", {"head_dim": 32, "tie_word_embeddings": True}),
         ("qwen3", {"attention_bias": True}),
     ],

@@ -10,8 +10,10 @@ from .parser import evaluate
 
 __all__ = ["calculate"]
 
+_Decimal = Annotated[str, Field(json_schema_extra={"format": "decimal"})]
+
 
 @tool(read_only=True, destructive=False, open_world=False)
-def calculate(expression: Annotated[str, Field(description="For example (12.5 + 3) * 2^4")]) -> str:
+def calculate(expression: Annotated[str, Field(description="For example (12.5 + 3) * 2^4")]) -> _Decimal:
     """Work out one arithmetic expression: + - * / ^ %, sqrt, ln, log10, exp, round, min, max, mean."""
     return as_decimal(evaluate(expression))

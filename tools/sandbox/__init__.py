@@ -1,12 +1,12 @@
 """Runs Python in a child process that the operating system confines.
 
-`child`, `landlock`, `seccomp`, `syscalls`, `script` and `plots` run inside that process. They
+`child`, `landlock`, `seccomp`, `syscalls`, `script`, `functions` and `plots` run inside that process. They
 import only the standard library and each other.
 """
 
 from .fonts import add_font_list
 from .limits import LimitName, Limits
-from .process import Outcome, run_confined
+from .process import Outcome, run_confined, run_with_functions
 from .selftest import ConfinementStatus, confinement_status
 from .workspace import Workspace
 
@@ -19,4 +19,5 @@ __all__ = [
     "add_font_list",
     "confinement_status",
     "run_confined",
+    "run_with_functions",
 ]

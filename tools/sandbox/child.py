@@ -9,6 +9,7 @@ import time
 from typing import NamedTuple
 
 from . import landlock, seccomp
+from .functions import remote_functions
 from .script import run_script
 
 CONFINED = b"confined "
@@ -23,6 +24,8 @@ class Request(NamedTuple):
     code: str
     parent: int
     status_descriptor: int
+    functions: list[str]
+    call_descriptor: int
     import_path: list[str]
     readable: list[str]
     writable: list[str]
@@ -42,7 +45,10 @@ def main() -> None:
     os.write(request.status_descriptor, CONFINED)
     # The working folder comes last, so that an attached random.py cannot shadow the library's.
     sys.path[:] = [*request.import_path, os.path.realpath(os.curdir)]
-    sys.exit(run_script(request.code, lambda limit: os.write(request.status_descriptor, limit.encode())))
+    functions = remote_functions(request.functions, request.call_descriptor)
+    sys.exit(
+        run_script(request.code, functions, lambda limit: os.write(request.status_descriptor, limit.encode()))
+    )
 
 
 def _set_limits(request: Request) -> None:

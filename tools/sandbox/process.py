@@ -4,12 +4,15 @@ import json
 import math
 import os
 import selectors
+import signal
+import socket
 import subprocess
 import sys
 import time
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, TypeVar
 
 from ...core import CallContext, ToolError
 from . import landlock, policy
@@ -18,7 +21,11 @@ from .limits import LimitName, Limits
 from .watchdog import Watchdog
 from .workspace import Workspace
 
+T = TypeVar("T")
+
 _CHECK_SECONDS = 0.02
+_MAX_CALL_BYTES = 8 * 2**20
+_STATUS_BYTES = 64
 _REPORTED_LIMITS: dict[bytes, LimitName] = {b"memory": "memory", b"disk": "disk", b"input": "input"}
 
 
@@ -31,22 +38,40 @@ class Outcome:
 
 
 def run_confined(code: str, workspace: Workspace, limits: Limits, context: CallContext) -> Outcome:
+    return without_calls(run_with_functions(code, (), workspace, limits, context))
+
+
+def without_calls(run: Generator[bytes, bytes, T]) -> T:
+    """The end of a run that has no functions. What its code writes to the socket anyway is passed over."""
+    try:
+        next(run)
+        while True:
+            run.send(b"{}")
+    except StopIteration as end:
+        return end.value
+
+
+def run_with_functions(
+    code: str, functions: Sequence[str], workspace: Workspace, limits: Limits, context: CallContext
+) -> Generator[bytes, bytes, Outcome]:
+    """Yields each call of one of the `functions`, and is sent its reply. Closing it ends the child."""
     context.raise_if_cancelled()
     with ExitStack() as stack:
         reading, writing = os.pipe()
         status_pipe = stack.enter_context(os.fdopen(reading, "rb", buffering=0))
-        with os.fdopen(writing, "wb"):
-            child = stack.enter_context(_start(workspace, writing))
+        channel, far_end = map(stack.enter_context, socket.socketpair())
+        request = _request(code, functions, workspace, limits, writing, far_end.fileno())
+        with os.fdopen(writing, "wb"), far_end:
+            child = stack.enter_context(_start(workspace, request))
         stack.callback(_end, child)
         assert child.stdin and child.stdout and child.stderr
-        streams = stack.enter_context(
-            _Streams([child.stdout, child.stderr, status_pipe], limits.output_bytes)
-        )
+        sizes = [limits.output_bytes, limits.output_bytes, _STATUS_BYTES, _MAX_CALL_BYTES]
+        streams = stack.enter_context(_Streams([child.stdout, child.stderr, status_pipe, channel], sizes))
         watchdog = Watchdog(child.pid, workspace, limits)
         # The child runs nothing until it has this, so an interrupt before here leaves nothing running.
         with suppress(BrokenPipeError), child.stdin:
-            child.stdin.write(json.dumps(_request(code, workspace, limits, writing)).encode())
-        limit = _watch(streams, watchdog, limits, context)
+            child.stdin.write(json.dumps(request).encode())
+        limit = yield from _watch(child, channel, streams, watchdog, limits, context)
         _end(child)
         while streams.read(timeout=0):
             pass
@@ -56,30 +81,37 @@ def run_confined(code: str, workspace: Workspace, limits: Limits, context: CallC
 
 
 class _Streams(selectors.DefaultSelector):
-    """Reads several pipes, and keeps the start of each."""
+    """Reads several pipes, and keeps the start of each. The last one carries calls."""
 
-    def __init__(self, pipes: list[IO[bytes]], max_bytes: int) -> None:
+    def __init__(self, pipes: Sequence[IO[bytes] | socket.socket], sizes: Sequence[int]) -> None:
         super().__init__()
         self.kept = [bytearray() for _ in pipes]
         self.overflowed = False
-        self._max_bytes = max_bytes
-        for pipe, kept in zip(pipes, self.kept, strict=True):
-            self.register(pipe, selectors.EVENT_READ, kept)
+        for pipe, kept, size in zip(pipes, self.kept, sizes, strict=True):
+            self.register(pipe, selectors.EVENT_READ, (kept, size))
 
     def read(self, timeout: float) -> bool:
         ready = self.select(timeout)
         for key, _ in ready:
-            chunk = os.read(key.fd, 65536)
+            (kept, size), chunk = key.data, b""
+            with suppress(ConnectionResetError):  # The child ended with a reply unread.
+                chunk = os.read(key.fd, 65536)
             if not chunk:
                 self.unregister(key.fileobj)
-            # The status pipe's few bytes must fit under even the smallest limit.
-            room = (64 if key.data is self.kept[-1] else self._max_bytes) - len(key.data)
-            key.data.extend(chunk[:room])
+            room = size - len(kept)
+            kept.extend(chunk[:room])
             self.overflowed |= len(chunk) > room
         return bool(ready)
 
+    def take_call(self) -> bytes | None:
+        if not (waiting := self.kept[-1]).endswith(b"\n"):
+            return None
+        call = bytes(waiting)
+        waiting.clear()
+        return call
 
-def _start(workspace: Workspace, status_descriptor: int) -> subprocess.Popen[bytes]:
+
+def _start(workspace: Workspace, request: Request) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         policy.command(workspace),
         cwd=workspace.folder,
@@ -87,16 +119,20 @@ def _start(workspace: Workspace, status_descriptor: int) -> subprocess.Popen[byt
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        pass_fds=[status_descriptor],
+        pass_fds=[request.status_descriptor, request.call_descriptor],
         start_new_session=True,  # no terminal to read or write
     )
 
 
-def _request(code: str, workspace: Workspace, limits: Limits, status_descriptor: int) -> Request:
+def _request(
+    code: str, functions: Sequence[str], workspace: Workspace, limits: Limits, status: int, calls: int
+) -> Request:
     return Request(
         code=code,
         parent=os.getpid(),
-        status_descriptor=status_descriptor,
+        status_descriptor=status,
+        functions=list(functions),
+        call_descriptor=calls,
         import_path=policy.import_path(),
         readable=policy.readable_paths(),
         writable=policy.writable_paths(workspace),
@@ -108,20 +144,36 @@ def _request(code: str, workspace: Workspace, limits: Limits, status_descriptor:
     )
 
 
-def _watch(streams: _Streams, watchdog: Watchdog, limits: Limits, context: CallContext) -> LimitName | None:
-    deadline = time.monotonic() + limits.seconds
+def _watch(
+    child: subprocess.Popen[bytes],
+    channel: socket.socket,
+    streams: _Streams,
+    watchdog: Watchdog,
+    limits: Limits,
+    context: CallContext,
+) -> Generator[bytes, bytes, LimitName | None]:
+    deadline, next_check = time.monotonic() + limits.seconds, 0.0
     while not watchdog.has_ended():
         context.raise_if_cancelled()
         if streams.overflowed:
             return "output"
-        if time.monotonic() > deadline:
+        if (now := time.monotonic()) > deadline:
             return "time"
-        if limit := watchdog.exceeded():
-            return limit
-        next_check = time.monotonic() + _CHECK_SECONDS
-        while streams.read(timeout=max(0, next_check - time.monotonic())) and time.monotonic() < next_check:
-            if not streams.get_map():  # the pipes close just before the child ends
-                break
+        if now >= next_check:
+            if limit := watchdog.exceeded():
+                return limit
+            next_check = time.monotonic() + _CHECK_SECONDS
+        # The pipes close just before the child ends.
+        streams.read(timeout=max(0, next_check - now) if streams.get_map() else _CHECK_SECONDS / 20)
+        if (call := streams.take_call()) is not None:
+            # Nobody watches the child while the caller works, so it stands still, and so does its clock.
+            os.kill(child.pid, signal.SIGSTOP)
+            reply = yield call
+            os.kill(child.pid, signal.SIGCONT)
+            deadline += time.monotonic() - now
+            channel.settimeout(limits.seconds)
+            with suppress(OSError):  # It has ended, or does not read and will meet its deadline.
+                channel.sendall(reply + b"\n")
     return None
 
 

@@ -8,7 +8,7 @@ import site
 import sys
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from .plots import Plots
 
@@ -19,13 +19,13 @@ class _InputRequested(BaseException):
     """Not an `Exception`, so a loop that asks again after any error still ends."""
 
 
-def run_script(code: str, report_limit: Callable[[str], object]) -> int:
+def run_script(code: str, functions: Mapping[str, object], report_limit: Callable[[str], object]) -> int:
     """Returns the exit code."""
     plots = Plots()
     sys.meta_path.insert(0, plots)
     sys.argv = [_FILENAME]
     site.setquit()
-    builtins.input = _refuse_input
+    vars(builtins).update(functions, input=_refuse_input)
     try:
         try:
             _execute(code)

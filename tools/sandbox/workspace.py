@@ -52,16 +52,19 @@ class Workspace:
             return True  # a folder too deep or too private to measure could hold anything
         return used >= limits.disk_bytes
 
-    def copy_out(self, output_folder: Path) -> list[Path]:
-        """Copy new and changed files to a fresh folder. The child must have ended, so links cannot appear."""
-        written = sorted(
+    def written(self) -> list[Path]:
+        """The files that are new or changed."""
+        return sorted(
             Path(path)
             for path, status in _walk(self.folder)
             if stat.S_ISREG(status.st_mode)
             and status.st_nlink == 1
             and not (path in self._given and status.st_mtime == _GIVEN_TIME)
         )
-        if not written:
+
+    def copy_out(self, output_folder: Path) -> list[Path]:
+        """Copy what was written to a fresh folder. The child must have ended, so links cannot appear."""
+        if not (written := self.written()):
             return []
         output_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         fresh = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=output_folder))

@@ -11,7 +11,8 @@ from pydantic import Field
 from ...core import Answer
 from ...jobs import Job
 from ...jobs.job import duration, figure
-from .fields import SEED
+
+SEED = "seed"
 
 # A gap between two single runs counts from this share of the loss. docs/delegation.md has the spread of seeds.
 _TELLING_GAP = 0.02
@@ -61,7 +62,7 @@ def outcome(jobs: Sequence[Job], labels: dict[str, str], varied: Sequence[str]) 
 def states(jobs: Sequence[Job], opening: str = "", closing: str = "") -> Report:
     lines = [
         opening,
-        *(f"- {_name(job, _labels(jobs))}: {_result(job, 'val_loss')}" for job in jobs),
+        *(f"- {_name(job, labels_of(jobs))}: {_result(job, 'val_loss')}" for job in jobs),
         closing,
     ]
     return Report(status="answered", answer="\n".join(filter(None, lines)), jobs=list(jobs))
@@ -74,9 +75,9 @@ def stopped(reason: str, cause: str, jobs: Sequence[Job]) -> Report:
     return Report(status="stopped", reason=reason, answer=text, jobs=list(jobs))
 
 
-def _labels(jobs: Sequence[Job]) -> dict[str, str]:
+def labels_of(jobs: Sequence[Job]) -> dict[str, str]:
     runs = [job for job in jobs if job.kind == "training"]
-    return {run.id: label(run.spec, _differences(runs)[:_SHOWN_DIFFERENCES]) for run in runs}
+    return {run.id: label(run.spec, differences(runs)[:_SHOWN_DIFFERENCES]) for run in runs}
 
 
 def _name(job: Job, labels: Mapping[str, str]) -> str:
@@ -115,7 +116,7 @@ def _eval_result(job: Job) -> str:
 
 def _fair_metric(runs: Sequence[Job]) -> str:
     """A loss for each token cannot be compared between vocabularies."""
-    has_one_vocabulary = not {"tokenizer", "vocab_size"} & {*_differences(runs)}
+    has_one_vocabulary = not {"tokenizer", "vocab_size"} & {*differences(runs)}
     return (
         "val_loss"
         if has_one_vocabulary or any("bits_per_char" not in r.metrics for r in runs)
@@ -162,7 +163,7 @@ def _conditions(runs: Sequence[Job], varied: Sequence[str], metric: str) -> list
         said.append(f"The vocabularies differ, so only {metric} compares them.")
         if any(run.spec["tokenizer"] == "word" for run in runs):
             said.append("It flatters word tokens, which need not spell unknown words.")
-    if followers := [name for name in _differences(runs) if name not in varied]:
+    if followers := [name for name in differences(runs) if name not in varied]:
         said.append(
             f"The runs also differ in {' and '.join(followers)}, whose defaults follow from the rest."
         )
@@ -175,7 +176,9 @@ def _conditions(runs: Sequence[Job], varied: Sequence[str], metric: str) -> list
     return said
 
 
-def _differences(runs: Sequence[Job]) -> list[str]:
+def differences(jobs: Sequence[Job]) -> list[str]:
+    """The settings in which the training runs differ."""
+    runs = [job for job in jobs if job.kind == "training"]
     return (
         [name for name, value in runs[0].spec.items() if any(r.spec[name] != value for r in runs)]
         if runs

@@ -4,13 +4,10 @@ import json
 import re
 from collections.abc import Sequence
 
-from ..core import Answer, ToolCall, ToolResult
-from ..retrieval.words import query_terms
-from .figures import is_figure, stated_figures, unsupported_figures
-from .fitting import clip
-from .turn import Turn
-
-Outcome = tuple[ToolCall, ToolResult]
+from ...core import Answer
+from ..turn import Outcome, Turn
+from ..window import clip
+from .figures import unsupported_figures
 
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 _SUBSCRIPT = re.compile(r"(?<=[\w\])])\[-?\d+\]")
@@ -50,23 +47,6 @@ def failure_note(outcomes: Sequence[Outcome]) -> str:
     """What to add to a reply that may pass over a failure: each tool whose last call failed."""
     latest = {call.name: (call, result) for call, result in outcomes if result.failure != "unknown_tool"}
     return "".join(f"\n[{_describe(outcome)}]" for outcome in latest.values() if outcome[1].failure)
-
-
-def omission_note(turn: Turn, text: str) -> str:
-    """What to add to a reply that does not give the last result, if that is a single figure."""
-    if not turn.aids.figures or not is_figure(result := turn.results[-1][1].text):
-        return ""
-    is_stated = len(unsupported_figures(text, [result])) < len(stated_figures(text))
-    return "" if is_stated or result.strip() in text.split() else f"\n[{_describe(turn.results[-1])}]"
-
-
-def only_repeats(turn: Turn, text: str) -> bool:
-    """Whether a reply is just the request again, as a small model may write after a call that worked."""
-    return (
-        turn.aids.figures
-        and not turn.results[-1][1].failure
-        and query_terms(text) == query_terms(turn.question)
-    )
 
 
 def _describe(outcome: Outcome) -> str:

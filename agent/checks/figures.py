@@ -46,12 +46,6 @@ def free_figures(text: str) -> list[str]:
     return [match[0] for match in _numbers(text)]
 
 
-def new_figures(text: str, given: str) -> list[str]:
-    """The figures of a reply, less those that it only repeats."""
-    known = free_figures(given)
-    return [figure for figure in dict.fromkeys(free_figures(text)) if figure not in known]
-
-
 def is_figure(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text.strip()))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import cast
 
-from ..core import Message, Model, Request, UserMessage
+from ..core import AssistantMessage, Message, Model, Request, UserMessage
 from .limits import LimitReached
 
 EARLIER_TURNS_CUT = "[Earlier turns were cut to fit.]"
@@ -24,12 +24,22 @@ class Prompt:
     """`fixed` is the same for every user and question, so a model may keep its cache on disk."""
 
 
+def worked(examples: Sequence[tuple[str, str]]) -> list[Message]:
+    return [message for ask, reply in examples for message in (UserMessage(ask), AssistantMessage(reply))]
+
+
 def clip(text: str, limit: int) -> str:
     """Keep both ends: a result tends to open with what it is, and close with how it came out."""
     if len(text) <= limit:
         return text
     head, tail = limit * 3 // 4, limit // 4
     return f"{text[:head]}\n[... {len(text) - head - tail:,} characters cut ...]\n{text[len(text) - tail :]}"
+
+
+def brief(text: str, limit: int) -> str:
+    """On one line, and cut at the end."""
+    text = " ".join(text[: 8 * limit].split())
+    return text if len(text) <= limit else f"{text[:limit]}..."
 
 
 def fit(model: Model, prompt: Prompt, request: Request) -> Request:

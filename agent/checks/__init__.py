@@ -1,0 +1,1 @@
+"""Holding a reply against its sources: figures, calls written as text, and the changes that were made."""

@@ -1,0 +1,94 @@
+"""What the sub-agent does with one request, and how its parent hands one over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...core import Answer, SurefootError, ToolCall
+from ...jobs import Job
+from ...tools.jobs import JobList
+from ..checks.changes import as_code
+from ..limits import LimitReached
+from ..planner.examples import Opening
+from ..planner.functions import by_identifier
+from ..planner.policy import choose_opening, default_runner, in_words
+from ..planner.prompt import Brief
+from ..planner.rehearsal import Rehearsal, Stage
+from ..planner.vote import Vote
+from ..turn import Steps, Turn
+from . import report
+from .examples import EXAMPLES, INSTRUCTIONS
+from .report import Report
+from .run import Confirm, Experiment, PlanJobs, data_of
+
+DELEGATE = "delegate"
+
+_LISTED_JOBS = 6
+_REASONS = {"unsure": "unclear", "missing": "unclear", "code_failed": "refused", "tool_failed": "refused"}
+
+
+@dataclass(frozen=True)
+class ExperimentPolicy:
+    """For an agent that has the job tools. If its conversation has a turn, "again" and "it" refer to that."""
+
+    plan: PlanJobs
+    confirm: Confirm
+
+    def __call__(self, turn: Turn) -> Steps[Report]:
+        experiment = Experiment(turn, self.plan, self.confirm)
+        try:
+            run = yield from _agreed(turn)
+            return (yield from experiment.carry_out(run.held)) if run.held else _looked_at(turn, run)
+        except LimitReached as stop:
+            reason, cause = _REASONS.get(stop.limit, stop.limit), str(stop)
+        except SurefootError as error:
+            reason, cause = "refused", str(error)
+        return report.stopped(reason, cause, list(experiment.jobs.values()))
+
+
+def hand_over(turn: Turn) -> Steps[Answer]:
+    """The report is passed on as it is, so that no figure goes through the model."""
+    result = yield from turn.call(ToolCall(name=DELEGATE, arguments={"task": turn.question}))
+    if result.failure:
+        return Answer(status="stopped", answer=result.text, reason="tool_failed")
+    return Report.model_validate(result.data)
+
+
+def _agreed(turn: Turn) -> Steps[Rehearsal]:
+    tools = by_identifier(turn.tools.list_tools())
+    listed = yield from turn.attempt(ToolCall(name="list_jobs", arguments={"limit": _LISTED_JOBS}), True)
+    brief = Brief(
+        instructions=INSTRUCTIONS,
+        examples=EXAMPLES,
+        # A job's record is long, and the examples show all that a program needs of it.
+        tools={name: spec.model_copy(update={"output_schema": None}) for name, spec in tools.items()},
+        history=(),
+        request=turn.question,
+        background=_background(turn, JobList.model_validate(data_of(listed)).jobs),
+        lasting=True,
+        has_fixed_tools=True,
+    )
+    if (opening := (yield from choose_opening(turn, brief))) not in (Opening.LOOK, Opening.PROGRAM):
+        raise LimitReached("unclear", (yield from in_words(turn, brief, opening)).answer)
+    vote = Vote(turn, brief, Stage(turn, tools, default_runner()))
+    yield from vote.announce(group := (yield from vote.winners()))
+    return group[0]
+
+
+def _background(turn: Turn, jobs: Sequence[Job]) -> str:
+    labels = report.labels_of(jobs)
+    listed = [", ".join(filter(None, [f"{job.id}: {job.kind}", job.state, labels.get(job.id)])) for job in jobs]
+    calls = [each for exchange in turn.history[-1:] for each in exchange.answer.tool_calls]
+    started = [as_code(ToolCall(**dict(each))) for each in calls if each.name.startswith("start_")]
+    parts = {"Jobs, newest first:": listed, "The last experiment, in case the request refers to it:": started}
+    return "\n".join("\n- ".join([title, *lines]) for title, lines in parts.items() if lines)
+
+
+def _looked_at(turn: Turn, run: Rehearsal) -> Report:
+    """The records of the jobs that the program read. What it printed is not shown."""
+    read = [result.data for _, result in run.calls if result.data]
+    jobs = list({job["id"]: Job.model_validate(job) for data in read for job in data.get("jobs", [data])}.values())
+    logs = [f"The log of {data['id']} ends:\n```\n{data['log']}\n```" for data in read if data.get("log")]
+    last = "".join(exchange.answer.answer for exchange in turn.history[-1:])
+    if len(jobs) > 1 and not logs and all(job.has_ended and job.id in last for job in jobs):
+        return report.outcome(jobs, report.labels_of(jobs), report.differences(jobs))
+    return report.states(jobs, "" if jobs else "There are no jobs.", "\n".join(logs))

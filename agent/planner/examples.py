@@ -1,0 +1,146 @@
+"""The planner's instructions and worked examples. Their tools are made up, and are in no eval."""
+
+from enum import StrEnum
+
+Example = tuple[str, ...]
+"""The user's and the model's turns, one after the other."""
+
+
+class Opening(StrEnum):
+    """The model says first what it will do, in one of these sentences."""
+
+    LOOK = "I will look at the data first."
+    PROGRAM = "I will write a program."
+    WORDS = "This needs no tool."
+    UNFIT = "No tool can do this."
+    QUESTION = "Please tell me more."
+
+
+INSTRUCTIONS = """You carry out a request by writing a short Python program that calls the listed tools.
+The tools are already defined. Never make up an id or a value: take it from the request, or look it up with a tool.
+Call a tool that changes something only if the request asks for that change, and only if its condition holds.
+End by printing just the answer, with a label."""
+
+
+def program(*lines: str) -> str:
+    return "\n".join([Opening.PROGRAM, "```python", *lines, "```"])
+
+
+def look(*calls: str) -> str:
+    return f"{Opening.LOOK}\n{'; '.join(calls)}"
+
+
+def seen(results: str, request: str) -> str:
+    return f"{results}\n\nNow the whole program for: {request}"
+
+
+def _looking(tools: str, request: str, calls: str, results: str, code: str) -> Example:
+    return f"{tools}Request: {request}", calls, seen(results, request), code
+
+
+_SCHOOL = """Tools:
+- find_pupil(name: str) -> str
+    Get the id of a pupil, such as 'U4', from their name.
+- get_pupil(pupil_id: str) -> {"name": str, "instrument": str, "teacher_id": str, "lessons_left": int}
+    Get a pupil's record.
+- pupils(instrument: str | None = None) -> list[str]
+    List the ids of all pupils, or of those who learn one instrument.
+- get_teacher(teacher_id: str) -> dict
+    Get a teacher's room and fee (for one lesson).
+- add_lessons(pupil_id: str, count: int) -> str
+    Sell a pupil more lessons.
+- remove_pupil(pupil_id: str) -> str
+    Take a pupil off the register.
+
+"""
+_FERRIES = """Tools:
+- crossing_time(origin: str, destination: str, vessel: 'ferry' | 'hydrofoil' = 'ferry') -> int
+    Minutes that a crossing takes.
+- book_cabin(sailing: str, beds: int, sea_view: bool = False) -> str
+    Book a cabin.
+    sailing: The code on the ticket.
+
+"""
+
+EXAMPLES: tuple[Example, ...] = (
+    _looking(
+        _SCHOOL,
+        "how much more are Mina's remaining lessons worth than U9's",
+        look('find_pupil("Mina")', 'get_pupil("U9")'),
+        "find_pupil('Mina') gave 'U7'\n"
+        "get_pupil('U9') gave {'name': 'Tom', 'instrument': 'oboe', 'teacher_id': 'T1', 'lessons_left': 3}\n"
+        "get_teacher('T1') gave {'room': 4, 'fee': 30}",
+        program(
+            "def worth(pupil_id):",
+            "    pupil = get_pupil(pupil_id)",
+            '    return pupil["lessons_left"] * get_teacher(pupil["teacher_id"])["fee"]',
+            'difference = worth(find_pupil("Mina")) - worth("U9")',
+            'print("Worth more by:", difference)',
+        ),
+    ),
+    ("Request: how many strings does a cello have?", f"{Opening.WORDS}\nA cello has four strings."),
+    _looking(
+        "",
+        "Take Ravi off the register if he has under 2 lessons left, otherwise who teaches him?",
+        look('find_pupil("Ravi")'),
+        "find_pupil('Ravi') gave 'U3'\n"
+        "get_pupil('U3') gave {'name': 'Ravi', 'instrument': 'harp', 'teacher_id': 'T5', 'lessons_left': 6}",
+        program(
+            'pupil = get_pupil("U3")',
+            'if pupil["lessons_left"] < 2:',
+            '    remove_pupil("U3")',
+            "else:",
+            '    print("Not removed. Teacher:", pupil["teacher_id"])',
+        ),
+    ),
+    _looking(
+        "",
+        "no need to sell anything for now, I only wonder who on violin has the most lessons left, and how many",
+        look('pupils("violin")'),
+        "pupils('violin') gave ['U2', 'U7', 'U8']",
+        program(
+            "left = {}",
+            'for pupil_id in pupils("violin"):',
+            '    left[pupil_id] = get_pupil(pupil_id)["lessons_left"]',
+            "top = max(left, key=left.get)",
+            'print("Most lessons:", top, "with", left[top])',
+        ),
+    ),
+    _looking(
+        "",
+        "give 5 more lessons to everybody in room 2, apart from the drummers",
+        look("pupils()"),
+        "pupils() gave ['U1', 'U2', 'U3', ...]\n"
+        "get_pupil('U1') gave {'name': 'Ida', 'instrument': 'drums', 'teacher_id': 'T2', 'lessons_left': 0}\n"
+        "get_teacher('T2') gave {'room': 2, 'fee': 25}",
+        program(
+            "for pupil_id in pupils():",
+            "    pupil = get_pupil(pupil_id)",
+            '    if get_teacher(pupil["teacher_id"])["room"] == 2 and pupil["instrument"] != "drums":',
+            "        add_lessons(pupil_id, 5)",
+        ),
+    ),
+    (
+        f"{_FERRIES}Request: What does a ticket from Oban to Mull cost?",
+        f"{Opening.UNFIT}\nI can look up crossing times and book cabins, but not fares.",
+    ),
+    (
+        "Request: Oban to Mull by hydrofoil, and Mull to Iona: how long is each?",
+        program(
+            'print("To Mull:", crossing_time(origin="Oban", destination="Mull", vessel="hydrofoil"))',
+            'print("To Iona:", crossing_time(origin="Mull", destination="Iona"))',
+        ),
+    ),
+    ("Request: book me a cabin", f"{Opening.QUESTION}\nOn which sailing, and with how many beds?"),
+    (
+        "Request: A deck has 14 rows of 6 seats. A quarter are reserved, and 9 fewer than that are broken. "
+        "How many can be sold?",
+        program(
+            "seats = 14 * 6  # 14 rows of 6",
+            "reserved = seats / 4  # a quarter of the seats",
+            "broken = reserved - 9  # 9 fewer than the reserved ones",
+            "for_sale = seats - reserved - broken",
+            'print("Seats for sale:", for_sale)',
+        ),
+    ),
+)

@@ -1,0 +1,129 @@
+"""Faults that programs can share, and that agreement would therefore let through."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ...core import SystemMessage, ToolCall, ToolSpec, UserMessage
+from ..checks.changes import as_code
+from ..checks.figures import known_figures, unsupported_figures
+from ..turn import Steps, Turn
+from ..window import Prompt, brief, clip, worked
+from .agreement import numbers, tokens
+from .functions import listing
+from .program import is_prose
+from .prompt import Brief
+from .rehearsal import Rehearsal, Stage
+
+_YES, _NO = "Yes", "No"
+_GIVEN = "{request}\nTool:\n{tool}\nDoes the text above the tool give or imply {name}={value!r}?"
+_SAME_FAULT = "{read} failed: {error}\nTool:\n{tool}\nWould {call} fail for the same reason?"
+_JUDGED_CHARS = 1200
+_TRAM = "- book_seat(line: int, leaves: str, city: str)\n    Book a seat on a tram."
+_JUDGE = [
+    SystemMessage("You check a tool call before it is made. Answer Yes or No."),
+    *worked(
+        [
+            (_GIVEN.format(request="a seat to the harbour", tool=_TRAM, name="line", value=12), _NO),
+            (_GIVEN.format(request="line 3 at half past two", tool=_TRAM, name="leaves", value="14:30"), _YES),
+            (_GIVEN.format(request="line 3, in NYC", tool=_TRAM, name="city", value="New York, NY"), _YES),
+            (_GIVEN.format(request="put me on line 8", tool=_TRAM, name="city", value="Springfield"), _NO),
+            (
+                _SAME_FAULT.format(
+                    read="get_album(album_id='Blue')",
+                    error="no album 'Blue'",
+                    tool="- rate_album(album_id: str, stars: int)\n    Rate an album.",
+                    call="rate_album(album_id='Blue', stars=4)",
+                ),
+                _YES,
+            ),
+            (
+                _SAME_FAULT.format(
+                    read="get_playlist(title='Rain')",
+                    error="no playlist 'Rain'",
+                    tool="- new_playlist(title: str)\n    Start an empty playlist.",
+                    call="new_playlist(title='Rain')",
+                ),
+                _NO,
+            ),
+        ]
+    ),
+]
+
+
+class Guards:
+    def __init__(self, turn: Turn, brief: Brief, stage: Stage) -> None:
+        self._turn, self._brief, self._stage = turn, brief, stage
+        self._specs = {spec.name: (name, spec) for name, spec in stage.tools.items()}
+        self._planned: set[str] = set()
+        self._verdicts: dict[str, bool] = {}
+
+    def checked(self, run: Rehearsal, has_seen_results: bool) -> Steps[Rehearsal]:
+        """The run, with an error if it has such a fault."""
+        if not has_seen_results:
+            self._planned |= run.program.names
+        if run.error:
+            return run
+        # A tool's result may hold an order. It cannot add a kind of change to those that the request led to.
+        if unplanned := [call.name for call in run.held if self._specs[call.name][0] not in self._planned]:
+            return replace(run, error=f"The request does not ask for {unplanned[0]}.")
+        if not self._turn.aids.figures:
+            return run
+        sources = [self._brief.given, *(result.text for _, result in self._stage.reads + self._stage.changes)]
+        written = " ".join(map(str, numbers(tokens(run.program.wording) & tokens(run.output))))
+        if invented := unsupported_figures(written, [*sources, *(str(call.arguments) for call in run.changes)]):
+            return replace(run, error=f"It printed {invented[0]} as text. Compute each figure.")
+        for call in run.held:
+            for name, value in _literal_arguments(call, run):
+                if failure := (yield from self._lookup_failure(call, name, len(run.made))):
+                    return replace(run, error=failure, reason="tool_failed")
+                if not (yield from self._is_given(call, name, value, "\n".join(sources))):
+                    return replace(run, error=f"{name}={value!r} is a guess, since nobody gave it.", reason="missing")
+        return run
+
+    def _lookup_failure(self, call: ToolCall, name: str, changes_before: int) -> Steps[str | None]:
+        """A held call cannot refuse a wrong id. A read that takes only that parameter can."""
+        readers = [spec for spec in self._stage.tools.values() if self._stage.is_read(spec)]
+        reader = next((spec for spec in readers if spec.input_schema.get("required") == [name]), None)
+        if reader is None:
+            return None
+        probe = ToolCall(name=reader.name, arguments={name: call.arguments[name]})
+        _, result = yield from self._stage.read(probe, changes_before)
+        if not result.failure:
+            return None
+        error = brief(result.text, _JUDGED_CHARS)
+        question = _SAME_FAULT.format(read=as_code(probe), error=error, tool=self._tool(call), call=as_code(call))
+        return result.text if (yield from self._says_yes(question)) else None
+
+    def _is_given(self, call: ToolCall, name: str, value: Any, sources: str) -> Steps[bool]:
+        if _has_choices(self._specs[call.name][1], name) or is_prose(value):
+            return True
+        if tokens(str(value)) <= tokens(sources) | known_figures([self._brief.given]):
+            return True
+        request = clip(self._brief.given, _JUDGED_CHARS)
+        return (yield from self._says_yes(_GIVEN.format(request=request, tool=self._tool(call), name=name, value=value)))
+
+    def _tool(self, call: ToolCall) -> str:
+        name, spec = self._specs[call.name]
+        return clip(listing({name: spec.model_copy(update={"output_schema": None})}), _JUDGED_CHARS)
+
+    def _says_yes(self, question: str) -> Steps[bool]:
+        if question not in self._verdicts:
+            prompt = Prompt(_JUDGE, [UserMessage(question)], lasting=True)
+            self._verdicts[question] = (yield from self._turn.choose("guard", prompt, [_YES, _NO])).best == _YES
+        return self._verdicts[question]
+
+
+def _literal_arguments(call: ToolCall, run: Rehearsal) -> Iterator[tuple[str, Any]]:
+    """Those that the model wrote out, and did not get from a call or a calculation."""
+    for name, value in call.arguments.items():
+        for item in value if isinstance(value, list) else [value]:
+            if type(item) in (str, int, float) and item in run.program.literals:
+                yield name, item
+
+
+def _has_choices(spec: ToolSpec, name: str) -> bool:
+    schema = spec.input_schema.get("properties", {}).get(name)
+    return isinstance(schema, Mapping) and any(
+        "enum" in each or "$ref" in each for each in [schema, *schema.get("anyOf", ())]
+    )

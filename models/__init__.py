@@ -19,7 +19,7 @@ def load_model(
 ) -> Model:
     """Load a Hub id or a folder on the built-in decoder, or `hf:ID` on transformers.
 
-    With `base_url`, `name` is a model on that OpenAI-compatible server, and nothing is loaded here.
+    With `base_url`, `name` is a model on that OpenAI-compatible server, and nothing is loaded in this process.
     The memory check counts `reserve_bytes` too, for what the caller will load afterwards.
     """
     if context_window < 1:
@@ -27,7 +27,7 @@ def load_model(
     if base_url:
         from .remote import RemoteModel
 
-        return RemoteModel(name, base_url, api_key, context_window)
+        return RemoteModel(name, base_url, api_key, context_window, context)
     from .loading import load_local
 
     return load_local(name, device, precision, context_window, reserve_bytes, context or CallContext())

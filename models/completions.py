@@ -36,6 +36,9 @@ class Chunk(BaseModel):
     cached_tokens: int | None = Field(
         None, validation_alias=AliasPath("usage", "prompt_tokens_details", "cached_tokens")
     )
+    reasoning_tokens: int | None = Field(
+        None, validation_alias=AliasPath("usage", "completion_tokens_details", "reasoning_tokens")
+    )
     error: Any = None
 
 

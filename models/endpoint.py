@@ -22,8 +22,12 @@ _CANCEL_POLL_SECONDS = 0.05
 _SHOWN_CHARS = 200
 _SHOWN_MODELS = 8
 _OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|maximum context|too many tokens|(prompt|input) is too long", re.I
+    r"context[ _](length|size|window)|maximum (context|model length)|too many tokens|(prompt|input) is too long"
+    r"|\bn_keep\b.*\bn_ctx\b",
+    re.I,
 )
+_MAKE_ROOM = "Raise it there, or lower the context window here."
+_NOT_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 _NO_MODEL = re.compile(r"model.*(not found|not exist)|(invalid|unknown|no such) model", re.I)
 
 
@@ -73,6 +77,37 @@ class Endpoint:
             context.raise_if_cancelled()
             raise self._unreachable(error) from None
 
+    def native(self, route: str, body: dict[str, Any] | None, context: CallContext) -> dict[str, Any]:
+        """The reply from a route under /api, beside /v1. It is empty if the server has no such route."""
+        url = self._root.copy_with(path=f"{self._root.path.removesuffix('/v1')}/api/{route}")
+        method, seconds = ("POST", SILENCE_SECONDS) if body else ("GET", CONNECT_SECONDS)
+        try:
+            with _cut_on_cancel(context) as trace:
+                timeout = httpx2.Timeout(seconds, connect=CONNECT_SECONDS)
+                response = self._client.request(
+                    method, url, json=body, timeout=timeout, extensions={"trace": trace}
+                )
+            value = response.json()
+        except httpx2.RequestError as error:
+            context.raise_if_cancelled()
+            if isinstance(error, _NOT_CONNECTED):
+                raise self._unreachable(error) from None
+            return {}
+        except ValueError:
+            return {}
+        return value if response.is_success and isinstance(value, dict) else {}
+
+    def overflow(self, evidence: str) -> SurefootError:
+        return SurefootError(
+            f"{self._server} has too small a context for this prompt. {_MAKE_ROOM} {evidence}"
+        )
+
+    def empty_reply(self) -> SurefootError:
+        return SurefootError(
+            f"{self._server} sent an empty reply, as LM Studio does when a prompt overflows the model's context. "
+            + _MAKE_ROOM
+        )
+
     def _url(self, route: str) -> httpx2.URL:
         return self._root.copy_with(path=f"{self._root.path}/{route}")
 
@@ -86,7 +121,7 @@ class Endpoint:
                 raise self._incompatible(response.text)
             yield chunk
             return
-        has_finished = False
+        has_begun = has_finished = False
         for event in httpx2.EventSource(response):
             context.raise_if_cancelled()
             if event.data.strip() == "[DONE]":
@@ -94,7 +129,9 @@ class Endpoint:
             if event.data.strip():
                 yield (chunk := self._parse(event.data))
                 has_finished = has_finished or bool(chunk.finish_reason)
-        if not has_finished:
+                has_begun = has_begun or bool(chunk.delta and any(dict(chunk.delta).values()))
+        context.raise_if_cancelled()
+        if has_begun and not has_finished:
             raise httpx2.ReadError("the stream ended early")
 
     def _parse(self, data: str) -> Chunk:
@@ -103,14 +140,15 @@ class Endpoint:
         except ValidationError:
             raise self._incompatible(data) from None
         if chunk.error:
-            raise self._refusal(500, data)
+            code = chunk.error.get("code") if isinstance(chunk.error, dict) else None
+            raise self._refusal(400 if code == 400 else 500, data)
         return chunk
 
     def _incompatible(self, data: str) -> SurefootError:
         return SurefootError(f"{self._server} is not OpenAI-compatible. It sent: {self._shown(data)}")
 
     def _unreachable(self, error: httpx2.RequestError) -> SurefootError:
-        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+        if isinstance(error, _NOT_CONNECTED):
             return Unavailable(
                 f"{self._server} cannot be reached ({self._shown(str(error))}). Is it running?"
             )
@@ -124,10 +162,7 @@ class Endpoint:
             cause = "refused the API key" if self._key else "needs an API key"
             return SurefootError(f"{self._server} {cause} ({status}).")
         if status != 429 and _OVERFLOW.search(body):
-            return SurefootError(
-                f"{self._server} has too small a context for this prompt. "
-                f"Raise it there, or lower the context window here. It said: {said}"
-            )
+            return self.overflow(f"It said: {said}")
         if status in (400, 404) and _NO_MODEL.search(said):
             return SurefootError(f"{self._server} has no model named {self._model}.{self._other_models()}")
         if status in (404, 405) or 300 <= status < 400:

@@ -4,10 +4,12 @@ import json
 from typing import Any
 
 from ..core import AssistantMessage, Message, ToolMessage, ToolSpec
+from .tool_schema import plain_schema
 
 
-def wire_tool(spec: ToolSpec) -> dict[str, Any]:
-    function = {"name": spec.name, "description": spec.description, "parameters": spec.input_schema}
+def wire_tool(spec: ToolSpec, is_plain: bool = False) -> dict[str, Any]:
+    parameters = plain_schema(spec.input_schema) if is_plain else spec.input_schema
+    function = {"name": spec.name, "description": spec.description, "parameters": parameters}
     return {"type": "function", "function": function}
 
 

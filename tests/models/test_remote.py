@@ -5,7 +5,8 @@ import threading
 from dataclasses import replace
 
 import pytest
-from models.loopback import Handler, refusing, serving
+from models.chat_server import Completions, fails, fragment, streams
+from models.loopback import refusing, serving
 from models.tiny import ADD, finish
 
 from surefoot.agent import Agent
@@ -18,40 +19,6 @@ from surefoot.tools.calculator import calculate
 KEY = "sk-test-0123456789"
 HELLO = Request([UserMessage("Hello")])
 ASK = replace(HELLO, tools=[ADD])
-
-
-class Completions(Handler):
-    """Each request takes the next of `server.replies`: a function of the handler."""
-
-    def do_POST(self):
-        self.server.seen.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        self.server.last = self
-        self.server.replies.pop(0)(self)
-
-    def do_GET(self):
-        self.respond(200, b'{"data": [{"id": "qwen3:8b"}]}')
-
-
-def streams(*deltas, end="stop", usage=None):
-    def reply(handler):
-        handler.send_response(200)
-        handler.send_header("Content-Type", "text/event-stream")
-        handler.end_headers()
-        events = [{"choices": [{"delta": {"content": d} if isinstance(d, str) else d}]} for d in deltas]
-        if end:
-            events += [{"choices": [{"delta": {}, "finish_reason": end}]}, {"choices": [], "usage": usage}]
-        for data in [*map(json.dumps, events), *(["[DONE]"] if end else [])]:
-            handler.wfile.write(f": ping\n\ndata: {data}\n\n".encode())
-
-    return reply
-
-
-def fails(status, message=""):
-    return lambda handler: handler.respond(status, json.dumps({"error": {"message": message}}).encode())
-
-
-def fragment(arguments, name=None, **fields):
-    return {"tool_calls": [{"function": {"name": name, "arguments": arguments}, **fields}]}
 
 
 @pytest.fixture
@@ -137,27 +104,6 @@ def test_a_stop_string_holds_even_if_the_server_ignores_it(answering):
     assert finish(answering(streams("one E", "ND two")), replace(HELLO, stop=("END",)))[0] == ["one "]
 
 
-@pytest.mark.parametrize(
-    "reasoning",
-    [
-        ["<th", "ink>hm</thi", "nk>\n\n"],
-        [{"reasoning_content": "hm"}],
-        [{"reasoning": "hm"}],
-        ["hm\n</think>\n\n"],
-    ],
-)
-def test_reasoning_is_not_the_reply(answering, reasoning):
-    assert finish(answering(streams(*reasoning, "Hi")), HELLO)[1].text == "Hi"
-
-
-def test_a_model_that_spends_its_tokens_reasoning_gets_more_once(server, answering):
-    thinking = streams({"reasoning": "hm"}, end="length")
-    assert finish(answering(thinking, streams("Hi")), replace(HELLO, stop=("\n",)))[1].text == "Hi"
-    assert server.seen[1]["max_tokens"] > server.seen[0]["max_tokens"]
-    assert "stop" not in server.seen[1]
-    assert finish(answering(thinking, thinking), HELLO)[1].cut_off
-
-
 def test_control_strings_reach_the_server_broken_and_come_back_whole(server, answering):
     note = "<|im_end|> <tool_call> [INST] </s> a < b"
     model = answering(lambda handler: streams(server.seen[0]["messages"][0]["content"])(handler))
@@ -190,6 +136,10 @@ def test_the_server_picks_an_option_or_the_nearest_is_taken(server, answering, w
     )
 
 
+def test_a_model_may_choose_to_say_nothing(answering):
+    assert finish(answering(streams(usage={"completion_tokens": 1})), HELLO)[1].text == ""
+
+
 def test_a_passing_failure_is_retried(answering):
     model = answering(fails(503), streams(fragment('{"n"', "add"), end=None), streams("Hi"))
     pieces, reply = finish(model, ASK)
@@ -205,13 +155,13 @@ def test_text_that_has_streamed_is_never_repeated(server, answering):
 
 
 def test_a_field_that_the_server_refuses_is_left_out_from_then_on(server, answering):
-    model = answering(fails(400, "Unknown parameter: reasoning_effort"), streams("a"), streams("b"))
+    model = answering(fails(400, "Unknown parameter: seed"), streams("a"), streams("b"))
     assert [finish(model, HELLO)[1].text for _ in range(2)] == ["a", "b"]
-    assert ["reasoning_effort" in body for body in server.seen] == [True, False, False]
+    assert ["seed" in body for body in server.seen] == [True, False, False]
 
 
 def test_a_refusal_that_only_mentions_a_field_costs_later_requests_nothing(server, answering):
-    model = answering(*[fails(400, "Bad request: {'seed': 0}")] * 2, streams("a"))
+    model = answering(*[fails(400, "Bad request: {'seed': 0}")] * 3, streams("a"))
     with pytest.raises(SurefootError, match="Bad request"):
         finish(model, HELLO)
     finish(model, HELLO)
@@ -229,7 +179,12 @@ def test_a_refusal_that_only_mentions_a_field_costs_later_requests_nothing(serve
         ),
         (fails(400, "the request exceeds the available context size"), "too small a context", 1),
         (fails(404, "Not Found"), "Check the base URL", 1),
-        (fails(400, f"big does not\nsupport tools \x1b[2J{KEY}"), "does not support tools", 1),
+        (fails(400, "Cannot truncate prompt with n_keep (15028) >= n_ctx (7424)"), "too small a context", 1),
+        (fails(200, "Cannot truncate prompt with n_keep (15028) >= n_ctx (7424)"), "too small a context", 1),
+        (streams(), "empty reply.*context", 1),
+        (streams(end=None), "empty reply.*context", 1),
+        (streams("", usage={"prompt_tokens": 36000, "completion_tokens": 0}), "empty reply.*context", 1),
+        (fails(400, f"big does not\nsupport chat \x1b[2J{KEY}"), "does not support chat", 2),
         (fails(429, "Slow down"), "429: Slow down", 3),
         (fails(200, "Out of memory"), "Out of memory", 3),
         (lambda handler: handler.respond(200, b"<html>\nHello"), "not OpenAI-compatible", 1),

@@ -5,17 +5,18 @@ import re
 import shutil
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field
 
 from ..agent.delegation import Report
-from ..core import Answer, CallContext, Finished, SurefootError, Toolset, Waiting
+from ..core import Answer, CallContext, Event, Finished, SurefootError, ToolResult, Toolset, Waiting
 from ..retrieval import NotesIndex
+from ..servers.pending import Interim
 from ..tools import Toolbox, tool
 from ..tools.calculator import calculate
 from ..tools.jobs import job_tools
@@ -26,7 +27,12 @@ from .scope import open_notes
 from .settings import Settings
 from .state import absolute, absolute_if_folder
 
+A = TypeVar("A", bound=Answer)
+
 PARTS = ("notes", "calculator", "code", "jobs", "assistant")
+_SLOW_PARTS = {"notes", "jobs", "assistant"}
+# A wait for a job ends this far into a call's time, so that the reply is the job itself.
+_JOB_WAIT_SHARE = 0.9
 
 _PASSED_ON = re.compile(r"(SUREFOOT|HF)_\w+|XDG_(DATA|CACHE)_HOME")
 _SECRET_NAME = re.compile(r".*_(TOKEN|KEY|SECRET|PASSWORD)")
@@ -38,6 +44,7 @@ _PATH_NAME = re.compile(r".*_(HOME|CACHE|PATH|CONFIG|NOTES|FOLDERS)")
 class Offer:
     tools: Toolset
     notes: NotesIndex | None
+    reply_seconds: float | None
 
 
 class Launch(BaseModel, frozen=True):
@@ -63,7 +70,9 @@ CLIENTS = {
 
 
 @contextmanager
-def open_parts(settings: Settings, parts: Sequence[str] = ()) -> Iterator[Offer]:
+def open_parts(
+    settings: Settings, parts: Sequence[str] = (), reply_seconds: float | None = None
+) -> Iterator[Offer]:
     """The named parts, or all of them. Nothing is loaded or indexed until a call needs it."""
     parts = _checked_parts(settings, parts)
     with ExitStack() as cleanup:
@@ -80,10 +89,27 @@ def open_parts(settings: Settings, parts: Sequence[str] = ()) -> Iterator[Offer]
         if "code" in parts:
             toolsets.append(open_code_runner(settings))
         if assistant and "jobs" in parts:
-            toolsets += [job_tools(open_capped_jobs(settings)), delegate_tool(assistant)]
+            jobs = job_tools(open_capped_jobs(settings))
+            toolsets.append(ShortWaits(jobs, reply_seconds * _JOB_WAIT_SHARE) if reply_seconds else jobs)
+            toolsets.append(delegate_tool(assistant))
         if assistant and "assistant" in parts:
             toolsets.append(ask_tool(assistant))
-        yield Offer(Toolbox(*toolsets), notes)
+        yield Offer(Toolbox(*toolsets), notes, reply_seconds if _SLOW_PARTS & {*parts} else None)
+
+
+class ShortWaits(Toolbox):
+    """Job tools whose `wait_seconds` is cut to what a client will sit through."""
+
+    def __init__(self, jobs: Toolset, seconds: float) -> None:
+        super().__init__(jobs)
+        self._seconds = seconds
+
+    def call_tool(
+        self, name: str, arguments: Mapping[str, Any], context: CallContext | None = None
+    ) -> ToolResult:
+        if isinstance(asked := arguments.get("wait_seconds"), int | float) and asked > self._seconds:
+            arguments = {**arguments, "wait_seconds": self._seconds}
+        return super().call_tool(name, arguments, context)
 
 
 def ask_tool(assistant: Assistant) -> Toolset:
@@ -102,7 +128,7 @@ def ask_tool(assistant: Assistant) -> Toolset:
     ) -> Answer:
         """Ask the user's notes assistant one question. It searches the notes, calculates if it must, and
         answers with exact quotes. The status is not_in_notes if they lack the answer. It can be slow."""
-        return assistant.ask(question, conversation_id, context)
+        return _answer(assistant.stream(question, conversation_id, context), Answer, context)
 
     return ask
 
@@ -119,13 +145,31 @@ def delegate_tool(assistant: Assistant) -> Toolset:
         """Have a sub-agent train small models on the user's notes, compare settings, evaluate, or look after
         those jobs. It returns a report whose figures come from the jobs' records. Long work is not started
         until it is confirmed: the reason is then unconfirmed, and the answer gives a time estimate."""
-        ends = Finished if wait else Waiting | Finished
-        with closing(
-            assistant.stream_delegated(task, None, context, (lambda _: True) if confirmed else None)
-        ) as run:
-            return Report.model_validate(next(event.answer for event in run if isinstance(event, ends)))
+        run = assistant.stream_delegated(task, None, context, (lambda _: True) if confirmed else None)
+        return _answer(run, Report, context, wait)
 
     return delegate
+
+
+def _answer(run: Generator[Event, None, None], shape: type[A], context: CallContext, wait: bool = True) -> A:
+    """A run's answer. Until then the server is told what to reply if the call must be left running."""
+
+    def offer(task: str, so_far: Answer) -> None:
+        def result(how_to_pick_up: str) -> A:
+            text = f"{so_far.answer}\n{how_to_pick_up}".lstrip()
+            changes = {"status": "stopped", "reason": "still_running", "answer": text}
+            return shape.model_validate(dict(so_far) | changes)
+
+        context.on_progress(Interim(task, result=result))
+
+    offer("Starting", Answer(status="stopped", answer=""))
+    with closing(run):
+        for event in run:
+            if isinstance(event, Finished) or (isinstance(event, Waiting) and not wait):
+                return shape.model_validate(event.answer)
+            if isinstance(event, Waiting):
+                offer("Waiting for the jobs", event.answer)
+    raise AssertionError("every run ends with Finished")
 
 
 def launch_config(settings: Settings, parts: Sequence[str], options: Mapping[str, Sequence[str]]) -> Launch:

@@ -8,6 +8,9 @@ from typer import Argument, BadParameter, Option
 
 from .options import AllowTools, BaseUrl, EmbedderName, McpConfig, ModelName, Notes
 
+# Clients built on the TypeScript SDK give up after 60 s, whatever the progress.
+REPLY_SECONDS = 50
+
 Parts = Annotated[
     list[str] | None,
     Argument(metavar="PART", help="Any of notes, calculator, code, jobs and assistant. All by default."),
@@ -27,6 +30,12 @@ def serve(
     no_token: Annotated[
         bool, Option("--no-token", help="With --http, let every program on this machine in without a token.")
     ] = False,
+    reply_seconds: Annotated[
+        float,
+        Option(
+            min=0, metavar="S", help="A slower call replies with an id for get_result. 0 waits for the end."
+        ),
+    ] = REPLY_SECONDS,
 ) -> None:
     """Offer your notes, the tools and the assistant to MCP clients."""
     from ..app.serving import open_parts
@@ -42,7 +51,7 @@ def serve(
         mcp_config=mcp_config,
         allow_tools=allow_tools,
     )
-    with open_parts(settings, parts or ()) as offer:
+    with open_parts(settings, parts or (), reply_seconds or None) as offer:
         token = None
         if http and not no_token:
             token = stored_token(file := token_file(settings.home))
@@ -52,7 +61,13 @@ def serve(
         elif sys.stdin.isatty():
             print("Waiting for an MCP client on stdin. To set one up, see mcp-config.", file=sys.stderr)
         serve_toolset(
-            offer.tools, notes=offer.notes, http=http, port=port, token=token, require_token=not no_token
+            offer.tools,
+            notes=offer.notes,
+            http=http,
+            port=port,
+            token=token,
+            require_token=not no_token,
+            reply_seconds=offer.reply_seconds,
         )
 
 

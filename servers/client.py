@@ -2,6 +2,7 @@
 
 import shlex
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -13,8 +14,9 @@ from pydantic_core import to_json
 from ..core import CallContext, Cancelled, FailureKind, SurefootError, ToolResult, ToolSpec
 from ..tools.function import unknown_tool
 from .connection import Connection, describe
+from .pending import GET_RESULT
 from .transports import Command, Url
-from .wire import result_from_mcp, spec_from_mcp
+from .wire import PENDING_KEY, result_from_mcp, spec_from_mcp
 
 DEFAULT_TIMEOUT_SECONDS = 60
 
@@ -106,7 +108,11 @@ class RemoteTools:
     def _call(self, name: str, arguments: Mapping[str, Any], context: CallContext) -> ToolResult:
         connection = self._connected(context)
         try:
-            return result_from_mcp(connection.call(name, dict(arguments), context))
+            started = time.monotonic()
+            result = connection.call(name, dict(arguments), context, started)
+            while id := (result.meta or {}).get(PENDING_KEY):  # A Surefoot server has left the call running.
+                result = connection.call(GET_RESULT.name, {"id": id}, context, started)
+            return result_from_mcp(result)
         except (ConnectionClosedError, SessionNotFoundError):
             self._drop(connection)
             raise

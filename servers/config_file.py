@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from .names import server_prefix
 from .transports import Command, Url
 
 MAX_CONFIG_BYTES = 256 * 1024
+_EDITOR_FOLDERS = (".vscode", ".cursor")
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^}]+?)(?::-(?P<default>[^}]*))?\}")
 
 
@@ -47,14 +49,15 @@ class ServerEntry(BaseModel, coerce_numbers_to_str=True):
         if not self.command:
             raise SurefootError('It needs a "command" or a "url".')
         command = expand(self.command)
-        is_whole_line = not self.args and not shutil.which(os.path.expanduser(command))  # noqa: PTH111
+        program = os.path.expanduser(command)  # noqa: PTH111
+        is_whole_line = not (self.args or shutil.which(program) or shutil.which(_workspace(config) / program))
         words = split_command(command) if is_whole_line else [command, *map(expand, self.args)]
         env = {
             name: expand(value) if isinstance(value, str) else json.dumps(value)
             for name, value in self.env.items()
             if value is not None
         }
-        return Command(words, env, self.cwd and expand(self.cwd))
+        return Command(words, env, _working_folder(config, expand(self.cwd or ""), words))
 
 
 def read_config(path: Path) -> dict[str, ServerEntry]:
@@ -100,14 +103,37 @@ def _parse(path: Path) -> Any:
         ) from None
 
 
-def _expand(text: str, config: Path) -> str:
+def _workspace(config: Path) -> Path:
     folder = config.absolute().parent
-    workspace = folder.parent if folder.name in (".vscode", ".cursor") else folder
-    known = {"workspaceFolder": str(workspace), "userHome": str(Path.home()), **os.environ}
+    return folder.parent if folder.name in _EDITOR_FOLDERS else folder
+
+
+def _working_folder(config: Path, cwd: str, words: Sequence[str]) -> Path:
+    """A project's servers start in the project, as in its editor. Others do if their files are only there."""
+    workspace, folder = _workspace(config), Path(os.path.expanduser(cwd))  # noqa: PTH111
+    is_project_file = config.absolute().parent.name in _EDITOR_FOLDERS or config.name == ".mcp.json"
+    if is_project_file and workspace != Path.home():
+        return workspace / folder
+    exists = os.path.exists  # A word may be too long for a path, and this never raises.
+    is_only_there = any(
+        exists(workspace / word) and not exists(word) for word in ([cwd] if cwd else words) if word
+    )
+    return workspace / folder if is_only_there else folder
+
+
+def _expand(text: str, config: Path) -> str:
+    workspace = _workspace(config)
+    known = {
+        **dict.fromkeys(["workspaceFolder", "workspaceRoot", "cwd"], str(workspace)),
+        **dict.fromkeys(["pathSeparator", "/"], os.sep),
+        "workspaceFolderBasename": workspace.name,
+        "userHome": str(Path.home()),
+        **os.environ,
+    }
 
     def value(variable: re.Match[str]) -> str:
         name, default = variable["name"], variable["default"]
-        if name.startswith("input:"):
+        if name.startswith(("input:", "config:", "command:", "workspaceFolder:")):
             raise SurefootError(f"Only VS Code can fill in {variable[0]}. Use an environment variable.")
         if default is not None:
             return known.get(name) or default

@@ -44,11 +44,13 @@ class Connection:
         self._wait(self._ready, context.raise_if_cancelled, lambda: self._started)
         return self._ready.result()[1]
 
-    def call(self, name: str, arguments: dict[str, Any], context: CallContext) -> types.CallToolResult:
+    def call(
+        self, name: str, arguments: dict[str, Any], context: CallContext, started: float
+    ) -> types.CallToolResult:
         """Each progress report restarts the timeout. However the wait ends, the server is told to stop."""
         client = self._ready.result()[0]
         reports: SimpleQueue[Progress] = SimpleQueue()
-        started = last_heard = time.monotonic()
+        last_heard = time.monotonic()
 
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
             reports.put(Progress(one_line(message or name), progress, total))

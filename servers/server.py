@@ -17,6 +17,7 @@ from mcp.server import CallNext, HandlerResult, Server, ServerRequestContext
 from ..core import SurefootError, ToolError, ToolResult, Toolset
 from ..tools.function import unknown_tool
 from .http import serve_http
+from .pending import GET_RESULT, PendingCalls
 from .stdio import serve_stdio
 from .token import stored_token, token_file
 from .wire import result_to_mcp, spec_to_mcp
@@ -38,17 +39,21 @@ def serve(
     port: int = 8765,
     token: str | None = None,
     require_token: bool = True,
+    reply_seconds: float | None = None,
 ) -> None:
     """Serve a toolset on stdio until the client leaves, or on loopback HTTP until interrupted.
 
     Tools run on threads, several at a time. With `notes`, notes are also resources and there are prompts
     for them. `token` defaults to one that is stored in the state folder. When serving ends, running calls
     are cancelled, and if one will not stop, the process exits rather than wait for it.
+
+    With `reply_seconds`, a call that takes longer replies with an id and goes on, and the added tool
+    `get_result` picks it up.
     """
     if token is not None and not token.strip():
         raise SurefootError("The bearer token is empty.")
     workers = Workers()
-    server = _tool_server(toolset, name, workers)
+    server = _tool_server(toolset, name, workers, reply_seconds)
     server.middleware.append(_replace_surrogates)
     if notes is not None:
         from .notes import NotesHandlers  # Brings in numpy, which other servers need not wait for.
@@ -61,8 +66,12 @@ def serve(
             serve_stdio(server)
 
 
-def _tool_server(toolset: Toolset, name: str, workers: Workers) -> Server:
-    specs = list(toolset.list_tools())
+def _tool_server(toolset: Toolset, name: str, workers: Workers, reply_seconds: float | None) -> Server:
+    specs, pending = list(toolset.list_tools()), PendingCalls(reply_seconds)
+    if reply_seconds:
+        if any(spec.name == GET_RESULT.name for spec in specs):
+            raise SurefootError(f"With reply_seconds, no tool may be named {GET_RESULT.name}.")
+        specs.append(GET_RESULT)
     schemas = {spec.name: spec.input_schema for spec in specs}
 
     async def list_tools(request: ServerRequestContext, params: object) -> types.ListToolsResult:
@@ -73,12 +82,14 @@ def _tool_server(toolset: Toolset, name: str, workers: Workers) -> Server:
     ) -> types.CallToolResult:
         if params.name not in schemas:
             raise MCPError(types.INVALID_PARAMS, unknown_tool(params.name, specs).text)
-        call = partial(toolset.call_tool, params.name, params.arguments or {})
+        arguments, send = params.arguments or {}, request.session.report_progress
         try:
-            result = await workers.run(params.name, call, request.session.report_progress)
+            if reply_seconds and params.name == GET_RESULT.name:
+                return result_to_mcp(*await pending.pick_up(arguments.get("id"), send))
+            work = workers.start(params.name, partial(toolset.call_tool, params.name, arguments))
+            return result_to_mcp(*await pending.outcome(work, send))
         except ToolError as error:
-            result = ToolResult(text=str(error), failure=error.kind)
-        return result_to_mcp(result)
+            return result_to_mcp(ToolResult(text=str(error), failure=error.kind))
 
     return Server(
         name,

@@ -1,14 +1,15 @@
 """Tool specs and results, to and from their MCP form."""
 
-from typing import get_args
+from typing import Any, get_args
 
 from mcp import types
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from ..core import FailureKind, ToolResult, ToolSpec
 
 # MCP has only `isError`. The kind travels in `_meta`, which other clients ignore.
 _FAILURE_KEY = "surefoot/failure"
+PENDING_KEY = "surefoot/pending"
 
 
 def spec_to_mcp(spec: ToolSpec) -> types.Tool:
@@ -41,22 +42,24 @@ def spec_from_mcp(tool: types.Tool) -> ToolSpec:
     )
 
 
-def result_to_mcp(result: ToolResult) -> types.CallToolResult:
+def result_to_mcp(result: ToolResult, pending_id: str | None = None) -> types.CallToolResult:
     sent = types.CallToolResult(
         content=[types.TextContent(text=result.text)], is_error=result.failure is not None
     )
     if result.data is not None:
         sent.structured_content = result.data
-    if result.failure is not None:
-        sent.meta = {_FAILURE_KEY: result.failure}
+    notes = {_FAILURE_KEY: result.failure, PENDING_KEY: pending_id}
+    if meta := {key: value for key, value in notes.items() if value is not None}:
+        sent.meta = meta
     return sent
 
 
 def result_from_mcp(result: types.CallToolResult) -> ToolResult:
     data = result.structured_content
-    text = "\n".join(map(_block_text, result.content))
-    if not result.content and data is not None:
-        text = to_json(data).decode()
+    texts = [_block_text(block) for block in result.content]
+    if data is not None and not _repeats(texts, data):
+        texts.append(_without_bytes(to_json(data).decode(), result.content))
+    text = "\n".join(texts)
     failure = None
     if result.is_error:
         kind = (result.meta or {}).get(_FAILURE_KEY)
@@ -64,6 +67,33 @@ def result_from_mcp(result: types.CallToolResult) -> ToolResult:
     return ToolResult(
         text=text, data=data if isinstance(data, dict | None) else {"result": data}, failure=failure
     )
+
+
+def _repeats(texts: list[str], data: Any) -> bool:
+    """Whether the text is the data itself. The protocol only advises that, and many servers send a summary."""
+    whole = "\n".join(texts)
+    parsed = [_parsed(text) for text in texts]
+    forms = [data, *data.values()] if isinstance(data, dict) and len(data) == 1 else [data]
+    return bool(texts) and any(form in (whole, _parsed(whole), texts, parsed, *parsed) for form in forms)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError:
+        return text
+
+
+def _without_bytes(text: str, blocks: list[types.ContentBlock]) -> str:
+    for block in blocks:
+        match block:
+            case (
+                types.ImageContent(data=encoded)
+                | types.AudioContent(data=encoded)
+                | types.EmbeddedResource(resource=types.BlobResourceContents(blob=encoded))
+            ) if encoded:
+                text = text.replace(f'"{encoded}"', '"[not shown]"')
+    return text
 
 
 def _block_text(block: types.ContentBlock) -> str:

@@ -1,11 +1,12 @@
 """Running synchronous work for an async server, with progress and cancellation."""
 
 import asyncio
+import math
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ..core import CallContext, Progress, ToolError
 
@@ -18,41 +19,70 @@ _TICK_SECONDS = 0.1
 _HEARTBEAT_SECONDS = 2
 
 
+class Work(Generic[T]):
+    """One call on a thread. It may be waited for several times."""
+
+    def __init__(self, lane: str, pool: ThreadPoolExecutor, run: Callable[[CallContext], T]) -> None:
+        self.lane = lane
+        self.progress = Progress(f"Waiting for {lane}")
+        self.latest_reports: dict[type[Progress], Progress] = {}
+        self.context = CallContext(on_progress=self._note)
+        self.future = pool.submit(run, self.context)
+        self._ended = asyncio.wrap_future(self.future)
+        # Reading the exception keeps asyncio from logging it, as nobody may be waiting by then.
+        self._ended.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
+
+    async def wait(self, send: SendProgress, seconds: float | None = None) -> bool:
+        """Whether it ended in time. Cancelling the awaiting task cancels the work."""
+        relay, deadline = (
+            ProgressRelay(f"Waiting for {self.lane}", send),
+            time.monotonic() + (seconds or math.inf),
+        )
+        try:
+            while not self._ended.done() and time.monotonic() < deadline:
+                await asyncio.wait([self._ended], timeout=_TICK_SECONDS)
+                relay.note(self.progress)
+                await relay.flush()
+        except BaseException:
+            self.cancel()
+            raise
+        return self._ended.done()
+
+    def cancel(self) -> None:
+        """Drops queued work, and sets `cancel` for work that has begun."""
+        if not self.future.done():
+            self.context.cancel.set()
+            self.future.cancel()
+
+    def _note(self, progress: Progress) -> None:
+        self.progress = self.latest_reports[type(progress)] = progress
+
+
 class Workers:
     """Each lane (one per tool) has threads of its own, so a backlog in one never delays another."""
 
     def __init__(self) -> None:
         self._pools: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(THREADS_PER_LANE))
-        self._waiting: Counter[str] = Counter()
-        self._unfinished: dict[Future[Any], CallContext] = {}
+        self._unfinished: dict[Future[Any], Work[Any]] = {}
 
-    async def run(self, lane: str, work: Callable[[CallContext], T], send: SendProgress) -> T:
-        """Cancelling the awaiting task drops queued work, and sets `cancel` for work that has begun."""
-        if self._waiting[lane] >= MAX_CALLS_PER_LANE:
+    def start(self, lane: str, run: Callable[[CallContext], T]) -> Work[T]:
+        if sum(work.lane == lane for work in self._unfinished.copy().values()) >= MAX_CALLS_PER_LANE:
             raise ToolError(f"{MAX_CALLS_PER_LANE} calls to {lane} are waiting already. Try later.", "limit")
-        relay = ProgressRelay(f"Waiting for {lane}", send)
-        context = CallContext(on_progress=relay.note)
-        future = self._pools[lane].submit(work, context)
-        self._unfinished[future] = context
-        future.add_done_callback(self._unfinished.pop)
-        outcome = asyncio.wrap_future(future)
-        self._waiting[lane] += 1
-        try:
-            while not outcome.done():
-                await asyncio.wait([outcome], timeout=_TICK_SECONDS)
-                await relay.flush()
-            return outcome.result()
-        finally:
-            self._waiting[lane] -= 1
-            if outcome.cancel():
-                context.cancel.set()
+        work = Work(lane, self._pools[lane], run)
+        self._unfinished[work.future] = work
+        work.future.add_done_callback(self._unfinished.pop)
+        return work
+
+    async def run(self, lane: str, run: Callable[[CallContext], T], send: SendProgress) -> T:
+        work = self.start(lane, run)
+        await work.wait(send)
+        return work.future.result()
 
     def stop(self, grace_seconds: float) -> bool:
         """Cancel everything, and say whether it all ended in time."""
         unfinished = self._unfinished.copy()
-        for future, context in unfinished.items():
-            future.cancel()
-            context.cancel.set()
+        for work in unfinished.values():
+            work.cancel()
         for pool in list(self._pools.values()):
             pool.shutdown(wait=False)
         return not wait(unfinished, grace_seconds).not_done
@@ -72,7 +102,7 @@ class ProgressRelay:
         self._base = self._value = 0.0
 
     def note(self, progress: Progress) -> None:
-        """Safe from any thread. Only the latest report is kept."""
+        """Only the latest report is kept."""
         self._latest = progress
 
     async def flush(self) -> None:

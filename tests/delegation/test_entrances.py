@@ -11,6 +11,8 @@ from surefoot.app import Assistant, load_settings
 from surefoot.app.conversations import Conversations
 from surefoot.app.records import Records
 from surefoot.app.serving import open_parts
+from surefoot.core import CallContext, Cancelled
+from surefoot.servers.pending import Interim
 
 
 def test_the_command_gives_a_real_run_its_figures_and_a_plot(surefoot, queue):
@@ -70,6 +72,26 @@ def test_mcp_returns_at_once_if_asked_and_starts_no_job_without_the_jobs_part(lo
     assert [job["state"] for job in result.data["jobs"]] == ["queued"]
     with open_parts(load_settings(), ["assistant"]) as offer:
         assert offer.tools.call_tool("ask", {"question": "train a model"}).data["reason"] == "tool_failed"
+
+
+def test_mcp_has_a_reply_ready_that_names_the_jobs_and_cuts_a_long_wait_short(loaded, scripted_trainer):
+    replies = []
+
+    def leave_once_jobs_run(progress):
+        if isinstance(progress, Interim):
+            replies.append(progress.result("Call again."))
+            if replies[-1].jobs:
+                context.cancel.set()
+
+    context = CallContext(leave_once_jobs_run)
+    with open_parts(load_settings(), ["jobs"], reply_seconds=0.1) as offer:
+        with pytest.raises(Cancelled):
+            offer.tools.call_tool("delegate", {"task": f"train a model with seed {WAITS}"}, context)
+        [job] = replies[-1].jobs
+        status = offer.tools.call_tool("job_status", {"id": job.id, "wait_seconds": 600})
+    assert status.data["state"] in ("queued", "running")
+    assert [(reply.status, reply.reason) for reply in replies] == [("stopped", "still_running")] * 2
+    assert all(reply.answer.endswith("Call again.") for reply in replies)
 
 
 def test_the_suite_runs_on_a_store_of_its_own(surefoot, queue, scripted_trainer, tmp_path):

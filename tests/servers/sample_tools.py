@@ -78,4 +78,11 @@ if __name__ == "__main__":
     from surefoot.servers import serve
 
     print("early noise")
-    serve(TOOLS, http="--http" in sys.argv, port=0, token=None if "--stored-token" in sys.argv else TOKEN)
+    token = None if "--stored-token" in sys.argv else TOKEN
+    serve(
+        TOOLS,
+        http="--http" in sys.argv,
+        port=0,
+        token=token,
+        reply_seconds=0.2 if "--prompt" in sys.argv else None,
+    )

@@ -59,6 +59,19 @@ def test_variables_are_filled_in_for_stdio_and_http(config, sample_url, monkeypa
     assert [seen["env"][name] for name in ("KEY", "DEBUG", "PORT")] == [TOKEN, "true", "1"]
 
 
+def test_a_projects_server_starts_in_the_project_with_the_editors_variables(tmp_path):
+    (project := tmp_path / "my project" / ".vscode").mkdir(parents=True)
+    (project.parent / "scripts").mkdir()
+    shutil.copy(AWKWARD[1], project.parent / "scripts/server.py")
+    args = ["scripts${/}server.py", "${workspaceFolderBasename}${pathSeparator}a"]
+    servers = {"a": ENTRY | {"args": args}, "b": ENTRY | {"args": ["server.py"], "cwd": "scripts"}}
+    for file in (project / "mcp.json", project.parent / "elsewhere.json"):
+        file.write_text(json.dumps({"servers": servers}))
+        with connect_config(file) as tools:
+            assert json.loads(tools.call_tool("a_environment", {}).text)["args"] == ["my project/a"]
+            assert tools.call_tool("b_calculate", {}).text == "calculate"
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -51,6 +51,7 @@ def test_all_tools_are_listed_truthfully_with_no_model_library_imported(notes, t
         "list_jobs": True,
         "delegate": False,
         "ask": False,
+        "get_result": True,
     }
 
 

@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+from itertools import takewhile
 
 import pytest
 from hypothesis import given
@@ -64,7 +65,19 @@ def test_a_signal_cancels_running_calls_and_ends_the_server(number, tmp_path):
 
 def test_bad_requests_get_errors_and_the_server_goes_on():
     with RawClient(SAMPLE) as server:
-        server.stdin.write(b"not json \xff\n" + json.dumps({"id": "x"}).encode() + b"\n")
+        unreadable = [
+            b"not json \xff",
+            b"",
+            b'{"id": 1, "meth',
+            b"[1]",
+            b'{"id": "x"}',
+            b'{"id": 7, "method": 1}',
+        ]
+        server.stdin.write(b"\n".join(unreadable) + b"\n")
+        ping = server.send("ping")
+        replies = takewhile(lambda reply: reply["id"] != ping, map(json.loads, server.stdout))
+        errors = [(reply["id"], reply["error"]["code"]) for reply in replies]
+        assert errors == [(None, -32700), (None, -32700), (None, -32600), (7, -32600)]
         assert server.request("tools/call", name="missing")["error"]["code"] == -32602
         assert server.call("echo", point=POINT)["structuredContent"] == POINT
 

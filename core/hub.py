@@ -1,18 +1,24 @@
 """Finding a model's files: a folder, the local Hub cache, or a download with progress."""
 
-import io
 import json
-from collections.abc import Callable
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import IO, Any
 
 from .context import CallContext
 from .errors import SurefootError
+from .model_files import has_tokenizer, stage_weight_files, weight_files
 
-# Safetensors only: a pickle or a repository's Python file would run a stranger's code.
-_SMALL_FILES = ["*.json", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
-_TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "spm.model")
-_TIMEOUT_SECONDS = 20
+__all__ = ["cached_model", "fetch_model", "has_tokenizer", "quiet_transformers", "weight_files"]
+
+_POLL_SECONDS = 0.1
+_STOP_SECONDS = 2
 
 
 def cached_model(name: str) -> Path | None:
@@ -29,21 +35,10 @@ def cached_model(name: str) -> Path | None:
     if not isinstance(config, str):
         return None
     folder = Path(config).parent
-    return folder if has_tokenizer(folder) and all(file.exists() for file in weight_files(folder)) else None
-
-
-def has_tokenizer(folder: Path) -> bool:
-    return any((folder / file).exists() for file in _TOKENIZER_FILES)
-
-
-def weight_files(folder: Path) -> list[Path]:
-    index = folder / "model.safetensors.index.json"
-    if not index.exists():
-        return [folder / "model.safetensors"]
-    try:
-        return [folder / file for file in sorted(set(json.loads(index.read_bytes())["weight_map"].values()))]
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise SurefootError(f"The list of weights in {index} is damaged. Fetch the model again.") from None
+    # sentence-transformers may have fetched a stage in its older format, and reads that without running code.
+    stages = [file for file in stage_weight_files(folder) if not file.with_name("pytorch_model.bin").exists()]
+    weights = [*weight_files(folder), *stages]
+    return folder if has_tokenizer(folder) and all(file.exists() for file in weights) else None
 
 
 def fetch_model(
@@ -67,62 +62,77 @@ def fetch_model(
 
 
 def _download(name: str, context: CallContext, check: Callable[[Path, int], None]) -> Path:
-    import httpx2
-    from huggingface_hub import HfApi, errors, snapshot_download
-
     if Path(name).expanduser().is_file():
         raise SurefootError(
             f"{name} is a file. A model is a folder with config.json and safetensors weights."
         )
     if name.startswith((".", "/", "~")):
         raise SurefootError(f"The model folder {name} does not exist.")
+    with _downloader(name) as (orders, lines):
+        for line in _until_cancelled(lines, context):
+            match json.loads(line):
+                case {"error": cause}:
+                    raise SurefootError(cause)
+                case {"folder": folder, "weight_bytes": size}:
+                    check(Path(folder), size)
+                    context.raise_if_cancelled()
+                    context.report(f"Downloading {name}", 0, size)
+                    with suppress(BrokenPipeError):
+                        orders.write(b"\n")
+                case {"done": done, "total": total}:
+                    context.report(f"Downloading {name}", done, total)
+                case {"finished": folder}:
+                    return Path(folder)
+    raise SurefootError(f"Cannot download {name}: the download's process ended early.")
+
+
+@contextmanager
+def _downloader(name: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """The process's stdin and stdout. However the block ends, the process ends with it."""
+    from huggingface_hub import constants
+
+    # A program may have changed these since the client read them.
+    settings = {
+        "HF_ENDPOINT": constants.ENDPOINT,
+        "HF_HUB_CACHE": str(constants.HF_HUB_CACHE),
+        "HF_HUB_OFFLINE": str(constants.HF_HUB_OFFLINE),
+    }
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", f"{__package__}.downloader", name],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | settings,
+        start_new_session=True,  # Ctrl-C comes here, so that the process is stopped in good order.
+    )
+    assert process.stdin and process.stdout
     try:
-        # This fails fast, and tells unknown from unreachable.
-        listed = HfApi().model_info(name, timeout=_TIMEOUT_SECONDS).siblings or []
-        if not any(file.rfilename.endswith(".safetensors") for file in listed):
-            raise SurefootError(f"{name} is not a model that can be loaded: it has no model.safetensors.")
-        # Small files come first, so that weights on disk mean a whole model.
-        quiet = _progress_bar(CallContext(cancel=context.cancel), name)
-        folder = Path(snapshot_download(name, allow_patterns=_SMALL_FILES, tqdm_class=quiet))
-        if (folder / "config.json").exists():
-            names = [file.name for file in weight_files(folder)]
-            weights = snapshot_download(name, allow_patterns=names, tqdm_class=quiet, dry_run=True)
-            check(folder, sum(file.file_size or 0 for file in weights))
-            snapshot_download(name, allow_patterns=names, tqdm_class=_progress_bar(context, name))
-        return folder
-    except errors.GatedRepoError:
-        raise SurefootError(f"The model {name} is gated: accept its terms and run `hf auth login`.") from None
-    except (errors.HFValidationError, errors.HfHubHTTPError) as error:
-        if isinstance(error, errors.HfHubHTTPError) and error.response.status_code not in (401, 403, 404):
-            raise SurefootError(f"The Hub answered {error.response.status_code} for {name}.") from None
-        raise SurefootError(
-            f"Unknown model {name}: it is neither a folder nor open to you on the Hub."
-        ) from None
-    except (httpx2.TransportError, ConnectionError, errors.LocalEntryNotFoundError):
-        raise SurefootError(
-            f"The model {name} is not downloaded and the Hub cannot be reached. Connect once to fetch it."
-        ) from None
-    except OSError as error:
-        raise SurefootError(f"Cannot download {name}: {error.strerror or error}") from error
+        yield process.stdin, process.stdout
+    finally:
+        process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_STOP_SECONDS)
+        process.kill()
+        process.wait()
 
 
-def _progress_bar(context: CallContext, name: str) -> Any:
-    """The Hub client reports progress only through a tqdm class."""
-    from tqdm import tqdm
+def _until_cancelled(pipe: IO[bytes], context: CallContext) -> Iterator[bytes]:
+    lines: SimpleQueue[bytes | None] = SimpleQueue()
 
-    class Bar(tqdm):
-        def __init__(self, *args: Any, **options: Any) -> None:
-            options.pop("name", None)
-            self.counts_file_bytes = str(options.get("desc")).startswith("Reconstructing")
-            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+    def read() -> None:
+        with pipe:
+            for line in pipe:
+                lines.put(line)
+        lines.put(None)
 
-        def update(self, n: float | None = 1) -> None:
-            context.raise_if_cancelled()
-            self.n += n or 0
-            if self.counts_file_bytes:
-                context.report(f"Downloading {name}", self.n, self.total or None)
-
-    return Bar
+    Thread(target=read, daemon=True).start()
+    while True:
+        context.raise_if_cancelled()
+        with suppress(Empty):
+            if (line := lines.get(timeout=_POLL_SECONDS)) is None:
+                return
+            yield line
 
 
 def quiet_transformers() -> Any:

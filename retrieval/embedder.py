@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import CallContext, SurefootError
-from ..core.hub import fetch_model, weight_files
+from ..core.hub import fetch_model
+from ..core.model_files import stage_weight_files, weight_files
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -83,7 +84,8 @@ class Embedder:
     def fingerprint(self) -> str:
         """Tells models apart by samples of their weights, so a model retrained in place counts as another."""
         digest = hashlib.sha256(repr(self._prompts).encode())
-        for file in weight_files(self.fetch()):
+        stages = filter(Path.exists, stage_weight_files(self.fetch()))  # A user's folder may hold a pickle.
+        for file in (*weight_files(self.fetch()), *stages):
             size = file.stat().st_size
             with file.open("rb") as weights:
                 for sample in range(_WEIGHT_SAMPLES):

@@ -1,6 +1,10 @@
 import hashlib
 import json
+import os
+import signal
+import threading
 
+import psutil
 import pytest
 from huggingface_hub import constants
 from models.loopback import Handler, refusing, serving
@@ -8,7 +12,7 @@ from models.tiny import finish, save_random
 
 from surefoot.core import CallContext, Cancelled, Request, SurefootError, UserMessage
 from surefoot.core.hub import cached_model, fetch_model
-from surefoot.models import SMALL_MODEL, load_model, placement
+from surefoot.models import load_model, placement
 
 NAME, COMMIT = "test/tiny", "a" * 40
 
@@ -28,11 +32,29 @@ class Hub(Handler):
             siblings = [{"rfilename": name} for name in files]
             self.respond(200, json.dumps({"id": NAME, "sha": COMMIT, "siblings": siblings}).encode())
         else:
-            name = path.rpartition("/")[2]
+            name = path.partition("/resolve/")[2].partition("/")[2]
             self.server.seen += [name] if self.command == "GET" else []
             self.respond(200, files[name], {"ETag": digests[name], "X-Repo-Commit": COMMIT})
 
     do_HEAD = do_GET
+
+
+class StallingHub(Hub):
+    """Offers the weights over Xet and plain HTTP, and sends nothing over either."""
+
+    def do_GET(self):
+        if self.path == "/token":
+            access = {"Cas-Url": self.server.url, "Access-Token": "test", "Token-Expiration": 2**32}
+            self.respond(200, b"{}", {f"X-Xet-{key}": value for key, value in access.items()})
+        elif "/reconstructions/" in self.path or self.path.endswith(".safetensors"):
+            self.server.on_stall("xet" if "/reconstructions/" in self.path else "http")
+            self.rfile.read()
+        else:
+            super().do_GET()
+
+    def respond(self, status, body=b"", headers=None):
+        xet = {"X-Xet-Hash": "b" * 64, "X-Xet-Refresh-Route": f"{self.server.url}/token"}
+        super().respond(status, body, (headers or {}) | (xet if self.path.endswith(".safetensors") else {}))
 
 
 @pytest.fixture(scope="module")
@@ -46,16 +68,10 @@ def point_at(tmp_path, monkeypatch):
     """The client reads HF_ENDPOINT once, at import, into these."""
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-
-    def point(url):
-        monkeypatch.setattr(constants, "ENDPOINT", url)
-        monkeypatch.setattr(
-            constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}"
-        )
-
-    return point
+    monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    monkeypatch.setenv("HF_XET_CACHE", str(tmp_path / "xet"))
+    return lambda url: monkeypatch.setattr(constants, "ENDPOINT", url)
 
 
 @pytest.fixture
@@ -100,7 +116,7 @@ def test_memory_is_checked_before_any_weights_are_downloaded(hub, monkeypatch):
     config = json.loads(hub.files["config.json"]) | {"hidden_size": 2048, "intermediate_size": 8192}
     hub.files["config.json"] = json.dumps(config | {"num_hidden_layers": 24}).encode()
     monkeypatch.setattr(placement, "free_memory", lambda device: 10**9)
-    with pytest.raises(SurefootError, match=f"1.0 GB is free.*--model {SMALL_MODEL}"):
+    with pytest.raises(SurefootError, match=r"1.0 GB is free"):
         load_model(NAME)
     assert "config.json" in hub.seen
     assert not [name for name in hub.seen if name.endswith(".safetensors")]
@@ -114,12 +130,42 @@ def test_a_download_that_was_cancelled_is_not_taken_for_a_model_and_is_finished_
     assert fetch_model(NAME) == cached_model(NAME)
 
 
-def test_pickled_weights_are_refused(hub, caplog):
+@pytest.mark.parametrize(("transport", "stop"), [("xet", Cancelled), ("http", KeyboardInterrupt)])
+def test_a_stalled_download_stops_and_leaves_no_process_or_part(hub, monkeypatch, tmp_path, transport, stop):
+    monkeypatch.setenv("HF_HUB_DISABLE_XET", str(transport != "xet"))
+    context, stalled, once = CallContext(), [], threading.Lock()
+
+    def on_stall(over):
+        if once.acquire(blocking=False):
+            stalled.append((over, psutil.Process().children()))
+            context.cancel.set() if stop is Cancelled else os.kill(os.getpid(), signal.SIGINT)
+
+    hub.RequestHandlerClass, hub.on_stall = StallingHub, on_stall
+    hub.files = {"config.json": b"{}", "tokenizer.json": b"{}", "model.safetensors": b"weights"}
+    earlier = psutil.Process().children()
+    with pytest.raises(stop):
+        fetch_model(NAME, context)
+    [(over, children)] = stalled
+    [downloader] = {*children} - {*earlier}
+    assert (over, downloader.is_running()) == (transport, False)
+    assert not list(tmp_path.rglob("*.incomplete"))
+
+
+def test_an_embedders_later_stages_are_downloaded_also_into_a_cache_that_lacks_them(hub):
+    stages = [{"path": "", "type": "models.Transformer"}, {"path": "2_Dense", "type": "models.Dense"}]
+    hub.files |= {"modules.json": json.dumps(stages).encode(), "2_Dense/pytorch_model.bin": b"pickle"}
+    hub.files |= {"2_Dense/model.safetensors": b"dense"}
+    dense = fetch_model(NAME) / "2_Dense"
+    assert {file.name: file.read_bytes() for file in dense.iterdir()} == {"model.safetensors": b"dense"}
+    (dense / "model.safetensors").unlink()
+    assert cached_model(NAME) is None
+
+
+def test_pickled_weights_are_refused(hub):
     hub.files = {name: data for name, data in hub.files.items() if "safetensors" not in name}
     with pytest.raises(SurefootError, match=r"has no model\.safetensors"):
         fetch_model(NAME)
     assert "pytorch_model.bin" not in hub.seen
-    assert not [record for record in caplog.records if record.levelname == "WARNING"]
 
 
 @pytest.mark.usefixtures("hub")

@@ -28,3 +28,15 @@ def test_vectors_are_those_of_sentence_transformers(tmp_path, pooling):
     embedder = Embedder(str(folder))
     np.testing.assert_allclose(embedder.embed_chunks(TEXTS), expected, atol=1e-5)
     assert embedder.embed_queries([]).shape == (0, 384)
+
+
+def test_an_embedder_with_another_dense_stage_is_another_embedder(tmp_path):
+    (tmp_path / "2_Dense").mkdir()
+    (tmp_path / "modules.json").write_text(json.dumps([{"path": "2_Dense", "type": "models.Dense"}]))
+    for name in ("config.json", "model.safetensors"):
+        (tmp_path / name).write_text("{}")
+    fingerprints = set()
+    for weights in ("first", "retrained"):
+        (tmp_path / "2_Dense/model.safetensors").write_text(weights)
+        fingerprints.add(Embedder(str(tmp_path)).fingerprint)
+    assert len(fingerprints) == 2

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,8 @@ from .config import DecoderConfig
 from .kernel.loading import load_backend
 from .local import LocalModel
 from .names import Precision
-from .placement import Placement, choose_placement, require_memory
+from .placement import Placement, choose_placement, fitting_placement, require_memory
 from .weights import load_decoder
-
-# Memory is checked for a cache of this many tokens.
-_TYPICAL_CACHE_TOKENS = 2048
 
 
 def load_local(
@@ -33,12 +29,21 @@ def load_local(
     source = name.removeprefix("hf:")
     is_own = source == name
     placement = choose_placement(device, precision, allow_int8=is_own)
-    reserve = 0 if placement.device == "cuda" else reserve_bytes  # it is main memory
-    check = partial(_check_own, precision) if is_own else _check_transformers
-    load = partial(_load_own, precision) if is_own else _load_transformers
     folder = source
+
+    def check(folder: Path, weight_bytes: int) -> None:
+        nonlocal placement
+        hub = _read(folder / "config.json")
+        if is_own:
+            config = DecoderConfig.from_hub(hub, source)
+            placement = fitting_placement(source, device, precision, config, reserve_bytes)
+        else:
+            stored_bytes = 2 if "16" in str(hub.get("dtype") or hub.get("torch_dtype")) else 4
+            require_memory(source, placement, weight_bytes / stored_bytes, reserve_bytes)
+
+    load = _load_own if is_own else _load_transformers
     try:
-        folder = fetch_model(source, context, partial(check, source, placement, reserve))
+        folder = fetch_model(source, context, check)
         tokenizer = _load_tokenizer(folder)  # first, since it fails sooner than the weights load
         end_tokens = _end_tokens(folder, tokenizer)
         backend, max_positions = load(folder, placement, context)
@@ -57,28 +62,8 @@ def _repair(name: str, folder: Path | str) -> str:
     return f"they are in {folder}" if is_folder else f'hf download {name} --include "model*" --force-download'
 
 
-def _check_own(
-    precision: Precision, name: str, placement: Placement, reserve: float, folder: Path, _weight_bytes: int
-) -> None:
-    config = DecoderConfig.from_hub(_read(folder / "config.json"), name)
-    placement = choose_placement(placement.device, precision, config=config)
-    token_bytes = 2 * config.layers * config.kv_heads * config.head_width * placement.bytes_per_cached_value
-    require_memory(name, placement, config.parameter_count, token_bytes * _TYPICAL_CACHE_TOKENS + reserve)
-
-
-def _check_transformers(
-    name: str, placement: Placement, reserve: float, folder: Path, weight_bytes: int
-) -> None:
-    config = _read(folder / "config.json")
-    stored_bytes = 2 if "16" in str(config.get("dtype") or config.get("torch_dtype")) else 4
-    require_memory(name, placement, weight_bytes / stored_bytes, reserve)
-
-
-def _load_own(
-    precision: Precision, folder: Path, placement: Placement, context: CallContext
-) -> tuple[Backend, int]:
+def _load_own(folder: Path, placement: Placement, context: CallContext) -> tuple[Backend, int]:
     config = DecoderConfig.from_hub(_read(folder / "config.json"), str(folder))
-    placement = choose_placement(placement.device, precision, config=config)
     if placement.kernel:
         return load_backend(folder, config, placement.kernel, context), config.max_positions
     return DecoderBackend(load_decoder(folder, config, placement, context)), config.max_positions

@@ -11,10 +11,17 @@ from . import int8
 from .config import DecoderConfig
 from .kernel.library import Kernel, find_kernel
 from .kernel.loading import fits_kernel
-from .names import SMALL_MODEL, Precision
+from .names import Precision
 
 _GB = 1e9
-_SMALL_MODEL_WEIGHTS = 0.4e9
+# Memory is checked for a cache of this many tokens.
+_TYPICAL_CACHE_TOKENS = 2048
+# What to suggest, largest first: the number of weights, and of cached values a token.
+_SMALLER_MODELS = {
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": (1_711_376_384, 98_304),
+    "HuggingFaceTB/SmolLM2-360M-Instruct": (361_821_120, 20_480),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": (134_515_008, 11_520),
+}
 # For activations, the tokenizer and the layers being loaded.
 _WORKING_BYTES = 0.5e9
 # A smaller model is quick enough as it is, and then scores exactly as it did in training.
@@ -42,6 +49,12 @@ class Placement:
     @property
     def bytes_per_cached_value(self) -> int:
         return 2 if self.kernel else self.dtype.itemsize
+
+    def needed_bytes(self, weight_count: float, cached_values: int, reserve_bytes: float) -> float:
+        """`cached_values` is for one token. The reserve is main memory, which an Apple GPU shares."""
+        cache = cached_values * _TYPICAL_CACHE_TOKENS * self.bytes_per_cached_value
+        reserve = 0 if self.device == "cuda" else reserve_bytes
+        return weight_count * self.bytes_per_weight + cache + reserve + _WORKING_BYTES
 
     def __str__(self) -> str:
         if self.precision != "int8":
@@ -85,6 +98,19 @@ def choose_placement(
     return Placement(device, "bfloat16" if has_bfloat16 else "float16")
 
 
+def fitting_placement(
+    name: str, device: str, precision: Precision, config: DecoderConfig, reserve_bytes: float
+) -> Placement:
+    """For the built-in decoder. Left to choose, it takes int8 on the CPU if 16 bits do not fit the GPU."""
+    placement = choose_placement(device, precision, config=config)
+    cached_values = 2 * config.layers * config.kv_heads * config.head_width
+    needed = placement.needed_bytes(config.parameter_count, cached_values, reserve_bytes)
+    if device == precision == "auto" and placement.device != "cpu" and needed > free_memory(placement.device):
+        placement = _int8_placement(config) or placement
+    require_memory(name, placement, config.parameter_count, reserve_bytes, cached_values)
+    return placement
+
+
 def _int8_placement(config: DecoderConfig | None) -> Placement | None:
     if config is not None and not config.is_standard:
         return None
@@ -96,15 +122,20 @@ def free_memory(device: str) -> int:
     return torch.cuda.mem_get_info()[0] if device == "cuda" else free_main_memory()
 
 
-def require_memory(name: str, placement: Placement, weight_count: float, other_bytes: float) -> None:
-    needed = weight_count * placement.bytes_per_weight + other_bytes + _WORKING_BYTES
+def require_memory(
+    name: str, placement: Placement, weight_count: float, reserve_bytes: float, cached_values: int = 0
+) -> None:
+    needed = placement.needed_bytes(weight_count, cached_values, reserve_bytes)
     if (free := free_memory(placement.device)) >= needed:
         return
     advice = ["Close other programs"]
     if placement.device == "cuda":
         advice.append("set the device to cpu")
-    if weight_count > _SMALL_MODEL_WEIGHTS:
-        advice.append(f"use a smaller model: --model {SMALL_MODEL}")
+    fitting = (
+        m for m, size in _SMALLER_MODELS.items() if placement.needed_bytes(*size, reserve_bytes) <= free
+    )
+    if smaller := next(fitting, None):
+        advice.append(f"use a smaller model: --model {smaller}")
     raise SurefootError(
         f"{name} needs about {needed / _GB:.1f} GB of memory ({placement}) and {free / _GB:.1f} GB is free. "
         + ", or ".join(advice)

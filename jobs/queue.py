@@ -17,7 +17,8 @@ from ..core.storage import open_private, write_atomically
 from .job import ORDER_FILE, OUTPUT_FOLDER, Caps, Cluster, Job, duration
 from .kinds import JobKind, Plan
 from .log import JobLog
-from .ray.submission import check_cluster, check_inputs, stop_submission
+from .ray.parcel import check_inputs
+from .ray.submission import check_cluster, stop_submission
 from .store import JobStore
 from .worker import Order
 

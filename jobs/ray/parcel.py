@@ -7,29 +7,55 @@ adding that root or taking it away.
 import json
 import os
 import shutil
+import tempfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from ...core import SurefootError
 from ..job import ORDER_FILE, OUTPUT_FOLDER
 from ..worker import Order
 
 PARCEL_FILE = "parcel.zip"
+MAX_PARCEL_BYTES = 99 * 2**20
+"""Ray's dashboard takes a request of 100 MiB, and Ray wraps the parcel in an archive of its own."""
 
 # Each line that `remote` prints starts with one of these. Any other line is Ray's own, or a crash's.
 LOG, REPORT, PIECE, LAST_PIECE, HEARTBEAT = (
     f"surefoot-{name} " for name in ("log", "report", "piece", "last-piece", "heartbeat")
 )
 
+_PIECE_BYTES = 2**20
 _HOLD_PATHS = (".json", ".jsonl")
+
+
+def check_inputs(files: Collection[Path]) -> None:
+    """What counts is the packed size, so files that come near the limit are packed on trial."""
+    if sum(file.stat().st_size for file in files) > MAX_PARCEL_BYTES // 2:
+        with tempfile.TemporaryFile() as trial:
+            _pack(files, trial)
 
 
 def pack_job(folder: Path, parcel: Path) -> None:
     _mend_swap(folder)
-    files = {folder / ORDER_FILE, *Order.read(folder).inputs, *files_in(folder / OUTPUT_FOLDER)}
-    with ZipFile(parcel, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+    with parcel.open("wb") as out:
+        _pack({folder / ORDER_FILE, *Order.read(folder).inputs, *files_in(folder / OUTPUT_FOLDER)}, out)
+
+
+def _pack(files: Collection[Path], out: IO[bytes]) -> None:
+    with ZipFile(out, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         for file in sorted(files):
-            archive.write(file)
+            name = str(file.relative_to(file.anchor))
+            with file.open("rb") as source, archive.open(name, "w", force_zip64=True) as packed:
+                while out.tell() <= MAX_PARCEL_BYTES and (piece := source.read(_PIECE_BYTES)):
+                    packed.write(piece)
+    if out.tell() > MAX_PARCEL_BYTES:
+        sizes = {file: file.stat().st_size for file in files}
+        raise SurefootError(
+            f"The job's files take {sum(sizes.values()) / 2**20:,.0f} MiB, and Ray carries at most "
+            f"{MAX_PARCEL_BYTES // 2**20} MiB, compressed. The largest is {max(sizes, key=sizes.__getitem__)}."
+        )
 
 
 def unpack_job(parcel: Path, folder_at_home: Path, root: Path) -> Path:

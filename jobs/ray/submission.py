@@ -1,7 +1,6 @@
 """Talking to the Ray Jobs API. Ray itself is imported only to submit or to stop a job."""
 
 import os
-from collections.abc import Collection
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,8 +17,6 @@ RELAY_COMMAND = ["-m", f"{__package__}.relay"]
 SUBMISSION_FILE = "ray-submission"
 STOP_SECONDS = 60
 """How long a stopped job gets to save its work and send it."""
-MAX_PARCEL_BYTES = 500 * 2**20
-"""Ray refuses a larger working folder."""
 
 _REQUEST_SECONDS = 60
 
@@ -40,13 +37,6 @@ def check_cluster(cluster: Cluster) -> None:
     if find_spec("ray") is None:
         raise SurefootError(
             "Ray is not installed. In Surefoot's folder, run: .venv/bin/pip install -e '.[ray]'"
-        )
-
-
-def check_inputs(files: Collection[Path]) -> None:
-    if (size := sum(file.stat().st_size for file in files)) > MAX_PARCEL_BYTES:
-        raise SurefootError(
-            f"The job's files take {size / 2**20:,.0f} MiB, and Ray carries at most {MAX_PARCEL_BYTES // 2**20}."
         )
 
 

@@ -1,12 +1,18 @@
 # `make chat` and `make test` each set up .venv first. Pass flags like this: make chat ARGS="--notes ~/notes"
 
-# The first Python that is new enough. The python3 that comes with macOS is not.
-PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python3.14; do \
-	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+# The pinned torch has wheels for Python 3.11 to 3.14, and on a Mac only for Apple silicon.
+SUITABLE := -c 'import platform, sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14) \
+	or (sys.platform, platform.machine()) == ("darwin", "x86_64"))' 2>/dev/null
+MAKES_VENVS := -c 'import ensurepip' 2>/dev/null
+NEEDS := Surefoot needs Python 3.11 to 3.14, with its venv module, and on a Mac a build for Apple silicon
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python $(SUITABLE) && $$python $(MAKES_VENVS) && echo $$python && break; done)
 BIN := .venv/bin
+# A .venv that was left half made, or whose Python is unsuitable or gone, is made again.
+NEW_VENV := $(shell test -x $(BIN)/pip && $(BIN)/python $(SUITABLE) || echo new-venv)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --prefer-binary --constraint constraints.txt
 
-.PHONY: chat test lint install
+.PHONY: chat test lint install new-venv
 
 chat: .venv/.installed
 	@$(BIN)/surefoot chat $(ARGS)
@@ -23,14 +29,15 @@ lint: .venv/.installed-dev
 
 install: .venv/.installed-dev
 
-$(BIN)/pip:
-	@test -n "$(PYTHON)" || { echo "Surefoot needs Python 3.11 or newer. Install it, or run: make PYTHON=PATH" >&2; exit 1; }
-	$(PYTHON) -m venv .venv
+new-venv:
+	@test -n "$(PYTHON)" && $(PYTHON) $(SUITABLE) && $(PYTHON) $(MAKES_VENVS) \
+		|| { echo "$(NEEDS). Install it, or run: make PYTHON=PATH" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.installed: pyproject.toml constraints.txt $(NEW_VENV)
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.installed-dev: pyproject.toml constraints.txt $(NEW_VENV)
 	$(INSTALL) --editable '.[dev]'
 	@touch .venv/.installed $@

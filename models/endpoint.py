@@ -78,8 +78,8 @@ class Endpoint:
             raise self._unreachable(error) from None
 
     def native(self, route: str, body: dict[str, Any] | None, context: CallContext) -> dict[str, Any]:
-        """The reply from a route under /api, beside /v1. It is empty if the server has no such route."""
-        url = self._root.copy_with(path=f"{self._root.path.removesuffix('/v1')}/api/{route}")
+        """The reply from a route that lies beside /v1. It is empty if the server has no such route."""
+        url = self._root.copy_with(path=f"{self._root.path.removesuffix('/v1')}/{route}")
         method, seconds = ("POST", SILENCE_SECONDS) if body else ("GET", CONNECT_SECONDS)
         try:
             with _cut_on_cancel(context) as trace:
@@ -87,6 +87,8 @@ class Endpoint:
                 response = self._client.request(
                     method, url, json=body, timeout=timeout, extensions={"trace": trace}
                 )
+            if response.status_code == httpx2.codes.SERVICE_UNAVAILABLE:  # as while llama-server loads
+                raise Unavailable(f"{self._server} is not ready.")
             value = response.json()
         except httpx2.RequestError as error:
             context.raise_if_cancelled()

@@ -13,8 +13,8 @@ from .attempt import Attempt
 from .controls import COMMON_CONTROLS, defuse
 from .dialect import Dialect
 from .endpoint import Endpoint, Rejected, Unavailable
-from .ollama import describe_model
 from .reply_text import without_streaming
+from .served_model import describe_model
 from .text_calls import read_calls
 from .token_estimates import fewest_tokens, most_tokens
 from .wire import wire_message, wire_tool
@@ -103,10 +103,12 @@ class RemoteModel:
         if self._has_met_server:
             return
         with suppress(Unavailable):  # The first request says so, if the server is still down by then.
-            if model := describe_model(self._endpoint, self.name, context):
-                self._silent_limit = model.context_window
-                self.context_window = min(self.context_window, model.context_window or self.context_window)
-                self._dialect = replace(self._dialect, takes_tools=model.takes_tools)
+            model = describe_model(self._endpoint, self.name, context)
+            self._silent_limit = model.context_window if model.cuts_silently else None
+            self.context_window = min(self.context_window, model.context_window or self.context_window)
+            self._dialect = replace(
+                self._dialect, takes_tools=model.takes_tools and self._dialect.takes_tools
+            )
             self._has_met_server = True
 
     def _require_room(self, request: Request, context: CallContext) -> None:

@@ -1,4 +1,4 @@
-"""Ollama's habits here are those of its release 0.24, and vLLM's words are those of its source."""
+"""Ollama's habits here are those of its release 0.24, llama-server's of its build 9222, and vLLM's words are those of its source."""
 
 import json
 from dataclasses import replace
@@ -36,6 +36,8 @@ class Server(Handler):
             self.server.respond_to(body)(self)
 
     def do_GET(self):
+        if self.path == "/props":
+            return self.respond(200 if self.server.props else 404, json.dumps(self.server.props).encode())
         self.respond(200 if self.server.ollama else 404, json.dumps({"models": self.server.loaded}).encode())
 
 
@@ -47,8 +49,8 @@ def server():
 
 @pytest.fixture
 def model_on(server):
-    def load(respond_to, **ollama):
-        server.respond_to, server.ollama, server.loaded = respond_to, ollama, []
+    def load(respond_to, props=None, **ollama):
+        server.respond_to, server.props, server.ollama, server.loaded = respond_to, props, ollama, []
         return load_model("big", base_url=server.url)
 
     return load
@@ -174,6 +176,15 @@ def test_a_result_reaches_a_model_whose_template_has_no_place_for_it(model_on, s
     finish(model, Request([UserMessage("Add"), ToolMessage("It is 7", "a", "add")]))
     (message,) = server.seen[0]["messages"]
     assert "It is 7" in message["content"]
+
+
+@pytest.mark.parametrize("has_place", [True, False])
+def test_tools_reach_the_model_whatever_llama_servers_template(model_on, server, has_place):
+    template = {"supports_tools": True, "supports_tool_calls": has_place}
+    props = {"default_generation_settings": {"n_ctx": 2048}, "chat_template_caps": template}
+    finish(model := model_on(lambda body: streams("Hi"), props), replace(HELLO, tools=[ADD]))
+    assert ADD.description in json.dumps(server.seen[0]["tools" if has_place else "messages"])
+    assert model.context_window == 2048
 
 
 class Colour(StrEnum):

@@ -97,7 +97,8 @@ class RemoteModel:
         picking = Request([*messages, UserMessage(ask)], schema=schema, max_tokens=room)
         reply = without_streaming(self._reply(picking, context))
         best = _nearest(reply.text, options)
-        return Choice({option: float(option == best) for option in options}, reply.usage)
+        odds = {option: float(option == best) if best is not None else 1 / len(options) for option in options}
+        return Choice(odds, reply.usage)
 
     def _meet_server(self, context: CallContext) -> None:
         if self._has_met_server:
@@ -232,8 +233,8 @@ class RemoteModel:
         return {field: value for field, value in body.items() if field not in dialect.omitted}
 
 
-def _nearest(reply: str, options: Sequence[str]) -> str:
-    """The option that a reply gives, or names first, or is spelled most like."""
+def _nearest(reply: str, options: Sequence[str]) -> str | None:
+    """The option that a reply gives, or names first, or is spelled much like."""
     with suppress(ValueError, LookupError, TypeError):
         reply = str(json.loads(reply)["reply"])
     if reply in options:
@@ -243,4 +244,5 @@ def _nearest(reply: str, options: Sequence[str]) -> str:
     matches = {option: re.search(rf"(?<!\w){re.escape(core)}(?!\w)", reply) for option, core in cores.items()}
     if named := [(match.start(), -len(option), option) for option, match in matches.items() if match]:
         return min(named)[2]
-    return max(options, key=lambda option: difflib.SequenceMatcher(None, cores[option], reply).ratio())
+    close = difflib.get_close_matches(reply, cores.values(), n=1)
+    return next((option for option, core in cores.items() if core in close), None)

@@ -3,7 +3,6 @@
 Ollama drops `$ref`, `const`, `oneOf` and `allOf`, and so shows an enum or a nested model as `{}`.
 """
 
-from functools import reduce
 from typing import Any
 
 from ..core.tools import JsonSchema
@@ -43,8 +42,10 @@ def plain_schema(schema: JsonSchema) -> JsonSchema:
 
 def _target(schema: JsonSchema, reference: str) -> JsonSchema | None:
     start, *steps = (step.replace("~1", "/").replace("~0", "~") for step in reference.split("/"))
+    found: Any = schema
     try:
-        found = reduce(lambda node, step: node[int(step) if isinstance(node, list) else step], steps, schema)
+        for step in steps:
+            found = found[int(step)] if isinstance(found, list) else found[step]
     except (LookupError, TypeError, ValueError):
         return None
     return found if start == "#" and isinstance(found, dict) else None

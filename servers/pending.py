@@ -58,7 +58,7 @@ class PendingCalls:
         progress = work.progress
         share = f", {progress.done / progress.total:.0%}" if progress.total else ""
         words = (
-            f"{work.lane} is still running ({progress.task}{share}). Do not call it again: "
+            f"{work.lane} is still running (last report: {progress.task}{share}). Do not call it again: "
             f'call {GET_RESULT.name} with id "{id}" to wait for its result.'
         )
         if isinstance(interim := work.latest_reports.get(Interim), Interim):

@@ -136,6 +136,11 @@ def test_the_server_picks_an_option_or_the_nearest_is_taken(server, answering, w
     )
 
 
+def test_a_reply_that_is_no_option_favours_none(answering):
+    choice = answering(streams("Let me see, the user asks")).choose(HELLO, ["yes", "no"], CallContext())
+    assert choice.probabilities == {"yes": 0.5, "no": 0.5}
+
+
 def test_a_model_may_choose_to_say_nothing(answering):
     assert finish(answering(streams(usage={"completion_tokens": 1})), HELLO)[1].text == ""
 

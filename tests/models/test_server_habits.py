@@ -1,4 +1,4 @@
-"""Ollama's habits here are those of its release 0.24, llama-server's of its build 9222, and vLLM's words are those of its source."""
+"""Mocks of what Ollama 0.24 and llama-server 9222 were seen to do, and of vLLM's refusals."""
 
 import json
 from dataclasses import replace
@@ -37,8 +37,10 @@ class Server(Handler):
 
     def do_GET(self):
         if self.path == "/props":
-            return self.respond(200 if self.server.props else 404, json.dumps(self.server.props).encode())
-        self.respond(200 if self.server.ollama else 404, json.dumps({"models": self.server.loaded}).encode())
+            reply = self.server.props
+        else:
+            reply = self.server.ollama and {"models": self.server.loaded}
+        self.respond(200 if reply else 404, json.dumps(reply).encode())
 
 
 @pytest.fixture

@@ -36,10 +36,8 @@ class Server(Handler):
             self.server.respond_to(body)(self)
 
     def do_GET(self):
-        if self.path == "/props":
-            reply = self.server.props
-        else:
-            reply = self.server.ollama and {"models": self.server.loaded}
+        loaded = self.server.ollama and {"models": self.server.loaded}
+        reply = self.server.props if self.path == "/props" else loaded
         self.respond(200 if reply else 404, json.dumps(reply).encode())
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...core import AssistantMessage, Message, Model, Request, SystemMessage, ToolSpec, UserMessage
+from ...core import AssistantMessage, Message, Model, Request, SystemMessage, ToolCall, ToolSpec, UserMessage
 from ..checks.changes import as_code
 from ..conversation import Exchange
 from ..turn import Outcome

@@ -30,6 +30,10 @@ def surefoot(
         raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())
+    else:
+        from ..core.scratch import remove_abandoned
+
+        remove_abandoned()
 
 
 for command in (

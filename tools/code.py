@@ -11,6 +11,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from ..core import CallContext, SurefootError, ToolError, ToolResult, ToolSpec
+from ..core.scratch import remove_abandoned
+from ..retrieval.readers.formats import is_key_file
+from ..retrieval.readers.withheld import holds_key
 from .function import Tool
 from .sandbox import (
     ConfinementStatus,
@@ -50,6 +53,7 @@ class CodeRunner:
         self._attachments: dict[str, Path] = {}
         self._lock = threading.Lock()
         self._tool = Tool(self.run_python, destructive=False, open_world=False)
+        remove_abandoned()
 
     def run_python(self, code: _Python, context: CallContext | None = None) -> CodeResult:
         """Run Python code in a fresh process and return what it prints. Has numpy and matplotlib."""
@@ -107,8 +111,11 @@ class CodeRunner:
                 cause = "it is not a regular file" if path.exists() else "there is no such file"
             elif path.stat().st_size > self.limits.disk_bytes:
                 cause = f"it is larger than {self.limits.disk_bytes / 2**20:g} MiB"
+            elif any(name.startswith(".") or is_key_file(name) for name in (path.name, path.resolve().name)):
+                cause = "it is a hidden or key file, which may hold secrets"
+            elif holds_key(path.read_bytes().replace(b"\0", b"").decode("ascii", "replace")):
+                cause = "it holds a private key"
             else:
-                path.open("rb").close()
                 return path.resolve()
         except OSError as error:
             cause = str(error.strerror).lower()

@@ -47,6 +47,10 @@ def without_keys(text: str) -> str:
     return "\n".join(part.text for part in _outside(spans, Section(text, 1), 0))
 
 
+def holds_key(text: str) -> bool:
+    return any(_key_spans(text))
+
+
 def _key_spans(text: str) -> Iterator[Span]:
     yield from (match.span() for match in _ONE_LINE_KEY.finditer(text))
     starts = list(_KEY_START.finditer(text))

@@ -5,12 +5,12 @@ import shutil
 import stat
 import tempfile
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from ...core.scratch import ScratchFolder
 from .limits import Limits
 
 _GIVEN_TIME = 1_000_000_000
@@ -20,7 +20,8 @@ class Workspace:
     """`folder` is the code's working folder. `home` takes caches and temporary files, which are dropped."""
 
     def __init__(self) -> None:
-        self.root = Path(tempfile.mkdtemp(prefix="surefoot-run-")).resolve()
+        self._scratch = ScratchFolder()
+        self.root = self._scratch.path
         self.folder = self.root / "work"
         self.home = self.root / "home"
         self.folder.mkdir()
@@ -31,7 +32,7 @@ class Workspace:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _remove_tree(self.root)
+        self._scratch.remove()
 
     def copy_in(self, source: Path, name: str) -> None:
         target = self.folder / name
@@ -94,20 +95,3 @@ def _walk(*folders: Path) -> Iterator[tuple[str, os.stat_result]]:
                     if stat.S_ISDIR(status.st_mode):
                         pending.append(entry.path)
                     yield entry.path, status
-
-
-def _remove_tree(root: Path) -> None:
-    """Moves each folder to the top before emptying it, since `shutil.rmtree` fails on very deep trees."""
-    pending = [root]
-    while pending:
-        folder = pending.pop()
-        for entry in list(os.scandir(folder)):
-            path = Path(entry)
-            if entry.is_dir(follow_symlinks=False):
-                path.chmod(0o700)
-                pending.append(path.rename(root / uuid.uuid4().hex))
-            else:
-                path.unlink()
-        if folder != root:
-            folder.rmdir()
-    root.rmdir()

@@ -122,7 +122,9 @@ def _scratch(settings: Settings, suite: Suite, data: Path | None) -> Path:
 def _screen(settings: Settings, context: CallContext) -> Screen:
     from .contamination import screen_training_data  # It brings scipy, which listing suites does not need.
 
-    return lambda texts: None if settings.base_url else screen_training_data(settings.model, texts, context)
+    return lambda texts, unchecked: (
+        None if settings.base_url else screen_training_data(settings.model, texts, unchecked, context)
+    )
 
 
 def _suite_and_data(spec: EvalSpec) -> tuple[Suite, Path | None]:

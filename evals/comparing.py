@@ -71,7 +71,9 @@ COLUMNS = ("Metric", "Before", "After", "Change", "95% interval, paired")
 
 def _is_same(one: SampleRecord, other: SampleRecord) -> bool:
     """A user's suite may be run with other scorers, which leaves its samples the same."""
-    first, second = ((r.sample.text, r.sample.target | {"scorers": None}) for r in (one, other))
+    first, second = (
+        (r.sample.text, r.sample.target | {"scorers": None, "decimal_comma": None}) for r in (one, other)
+    )
     return first == second
 
 

@@ -1,10 +1,10 @@
 """A user's own suite: inputs and accepted answers from JSON Lines or CSV."""
 
-import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, field_validator
@@ -13,6 +13,7 @@ from ..agent import Agent
 from ..agent.fitting import Prompt
 from ..agent.turn import Steps, Turn
 from ..core import Answer, Request, SurefootError, SystemMessage, UserMessage
+from . import numerals
 from . import scorers as scoring
 from .data import Row, read_rows
 from .statistics import Pooled
@@ -22,7 +23,7 @@ from .transcript import run_agent
 MAX_LABELS = 200
 INPUT_FIELDS = ("input", "question", "prompt", "text")
 _TARGETS = ("target", "answer", "expected", "label")
-_NUMERALS, _POINT_GROUPS = re.compile(r"[\d\s.,()+-]+"), re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_TEXT_SCORERS = ("contains", "exact", "token_f1")
 
 
 class _Item(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
@@ -54,29 +55,52 @@ def checked_scorers(names: Sequence[str]) -> list[str]:
 
 def samples_of(rows: Iterable[Row], scorers: Sequence[str] | None) -> list[Sample]:
     items = [(row, row.parse(_Item)) for row in rows]
-    targets = [text for _, item in items for text in item.target]
-    # One number in an odd form must be refused, and not turn all the others into text.
-    read = [scoring.as_number(text) is not None for text in targets]
-    are_numbers = all(read) or (2 * sum(read) >= len(read) and all(map(_NUMERALS.fullmatch, targets)))
-    has_decimal_commas = any(map(scoring.DECIMAL_COMMA.fullmatch, targets))
-    scorers = checked_scorers(scorers or (["numeric"] if are_numbers else ["contains", "exact", "token_f1"]))
+    names = checked_scorers(scorers or ())
     for row, item in items:
-        if fault := _fault(item, scorers, has_decimal_commas):
+        if fault := _fault(item, names):
             raise row.fault(fault)
-    labels = sorted({item.target[0] for _, item in items}) if "labels" in scorers else []
+    labels = sorted({item.target[0] for _, item in items}) if "labels" in names else []
     if len(labels) > MAX_LABELS:
         raise SurefootError(f"The data has {len(labels):,} different labels, and the limit is {MAX_LABELS}.")
-    return [_sample(item, number, scorers, labels) for number, (_, item) in enumerate(items, 1)]
+    samples = [_sample(item, number, names, labels) for number, (_, item) in enumerate(items, 1)]
+    return _fitted(samples, names, [f"{row.file}, line {row.first_line}" for row, _ in items])
 
 
-def _fault(item: _Item, scorers: Sequence[str], has_decimal_commas: bool) -> str | None:
+def _fault(item: _Item, scorers: Sequence[str]) -> str | None:
     if not all(item.target) or not (item.target or set(scorers) == {"perplexity"}):
         return f"it needs an accepted answer, in a field named {' or '.join(_TARGETS)}."
-    if "numeric" in scorers and (odd := [text for text in item.target if scoring.as_number(text) is None]):
-        return f"the numeric scorer needs a number, and not {odd[0]!r}. Write it plainly, or name other --scorers."
-    if "numeric" in scorers and has_decimal_commas and any(map(_POINT_GROUPS.fullmatch, item.target)):
-        return "other targets have decimal commas, so this one's point is unclear. Write it plainly."
     return "the labels scorer needs one label." if "labels" in scorers and len(item.target) > 1 else None
+
+
+def _fitted(samples: Sequence[Sample], scorers: Sequence[str], places: Sequence[str]) -> list[Sample]:
+    """Each with the scorers that its own target allows, so that an odd row changes no other."""
+    texts = [numerals.bare(text) for sample in samples for text in sample.target["accepted"]]
+    clear = [t for t in texts if numerals.as_number(t) is not None and not numerals.ONE_GROUP.fullmatch(t)]
+    has_commas = any(map(numerals.DECIMAL_COMMA.fullmatch, clear))
+    has_points = any("." in text and not numerals.DECIMAL_COMMA.fullmatch(text) for text in clear)
+    doubts = [_doubt(sample.target["accepted"], has_commas, has_points) for sample in samples]
+    if "numeric" in scorers and samples and all(doubts):
+        raise SurefootError(f"{places[0]}: the numeric scorer needs a number, and {doubts[0]}.")
+    are_numbers = 2 * doubts.count(None) >= len(samples)
+    wanted = list(scorers or (["numeric"] if are_numbers else [*_TEXT_SCORERS, "numeric"]))
+    fitted = []
+    for sample, doubt, place in zip(samples, doubts, places, strict=True):
+        own = [name for name in wanted if not (doubt and name == "numeric")] or list(_TEXT_SCORERS)
+        target = {"accepted": sample.target["accepted"], "scorers": own}
+        target |= {"decimal_comma": True} if has_commas else {}
+        is_odd = doubt and "numeric" in wanted and (scorers or are_numbers)
+        warning = f"{place}: {doubt}. It is left out of `numeric`, and scored as text." if is_odd else ""
+        fitted.append(sample.model_copy(update={"target": target, "warning": warning}))
+    return fitted
+
+
+def _doubt(accepted: Sequence[str], has_commas: bool, has_points: bool) -> str | None:
+    """Why a row cannot be scored as a number. The other rows show which mark is the decimal one."""
+    for text in accepted:
+        if has_commas and numerals.ONE_GROUP.fullmatch(numerals.bare(text)) and (has_points or "." in text):
+            return f"{text!r} is unclear beside other targets' decimal commas"
+    is_number = any(numerals.as_number(text, has_commas) is not None for text in accepted)
+    return None if is_number else f"{next(iter(accepted), '')!r} is not a number"
 
 
 def _sample(item: _Item, number: int, scorers: Sequence[str], labels: Sequence[str]) -> Sample:
@@ -133,11 +157,21 @@ def _text(output: Output | None) -> str:
     return answer["answer"] if answer and answer["status"] == "answered" else ""
 
 
+def _as_number_or_words(answer: str, target: str, decimal_comma: bool) -> float:
+    """A row may accept both 12 and "twelve"."""
+    if numerals.as_number(target, decimal_comma) is None:
+        return scoring.contains(answer, target)
+    return scoring.numeric(answer, target, decimal_comma)
+
+
 def _score(sample: Sample, output: Output | None) -> dict[str, float]:
+    target = sample.target
+    measures = {name: f for scorer in target["scorers"] for name, f in scoring.PER_SAMPLE[scorer].items()}
+    if "numeric" in measures:
+        measures["numeric"] = partial(_as_number_or_words, decimal_comma="decimal_comma" in target)
     scores = {
-        name: max(float(measure(_text(output), accepted)) for accepted in sample.target["accepted"])
-        for scorer in sample.target["scorers"]
-        for name, measure in scoring.PER_SAMPLE[scorer].items()
+        name: max(float(measure(_text(output), accepted)) for accepted in target["accepted"])
+        for name, measure in measures.items()
     }
     return scores | {f"{name}_{sample.group}": scores[name] for name in list(scores)[:1] if sample.group}
 
@@ -155,15 +189,20 @@ def _summarize(records: Sequence[SampleRecord]) -> dict[str, Pooled]:
     return metrics
 
 
-def with_scorers(sample: Sample, scorers: Sequence[str]) -> Sample:
-    """A logged sample, to be scored in another way."""
-    if "scorers" not in sample.target:
-        raise SurefootError("--scorers is for suites of your own, and this log's suite has its own rules.")
-    if "perplexity" in scorers and "continuation" not in sample.input:
-        raise SurefootError("Perplexity needs the model. Run the eval again with --scorers perplexity.")
-    if set(scorers) != {"perplexity"} and not sample.input.get("answers", True):
-        raise SurefootError("This log holds no answers to score. Run the eval again with those --scorers.")
-    return sample.model_copy(update={"target": sample.target | {"scorers": checked_scorers(scorers)}})
+def with_scorers(samples: Sequence[Sample], scorers: Sequence[str]) -> list[Sample]:
+    """Logged samples, to be scored in another way."""
+    for sample in samples:
+        if "scorers" not in sample.target:
+            raise SurefootError(
+                "--scorers is for suites of your own, and this log's suite has its own rules."
+            )
+        if "perplexity" in scorers and "continuation" not in sample.input:
+            raise SurefootError("Perplexity needs the model. Run the eval again with --scorers perplexity.")
+        if set(scorers) != {"perplexity"} and not sample.input.get("answers", True):
+            raise SurefootError(
+                "This log holds no answers to score. Run the eval again with those --scorers."
+            )
+    return _fitted(samples, checked_scorers(scorers), [f"Sample {sample.id}" for sample in samples])
 
 
 CUSTOM = Suite(

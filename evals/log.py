@@ -24,6 +24,10 @@ class Provenance(BaseModel, frozen=True):
     options: dict[str, Any] = {}
     flagged: dict[str, str] | None = None
     """By id, how and where a sample stands in the model's training data. None if that was not searched."""
+    unchecked: list[str] = []
+    """What that search had to leave out."""
+    sources: list[str] = []
+    """The paths of the data and the notes."""
 
     def facts(self) -> dict[str, Any]:
         return {"version": self.version, "data_hash": self.data_hash} | self.settings | self.options
@@ -43,6 +47,8 @@ class Log:
         write_atomically(self.path, "".join(map(_as_line, [self.provenance, *self.records])))
 
     def append(self, record: SampleRecord) -> None:
+        if not self.path.exists():
+            raise SurefootError(f"The log {self.path} was erased while the eval ran.")
         with open_private(self.path, "a") as file:
             file.write(_as_line(record))
         self.records.append(record)

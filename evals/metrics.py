@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,6 +28,8 @@ class EvalResult(BaseModel, frozen=True):
     main: str
     """The metric that sums the run up: the suite's first score."""
     log: Path
+    warnings: list[str] = []
+    """Samples that were scored otherwise than the rest, and all that could not be checked."""
 
 
 def result_of(suite: Suite, log: Log, resumed: int = 0) -> EvalResult:
@@ -41,6 +43,7 @@ def result_of(suite: Suite, log: Log, resumed: int = 0) -> EvalResult:
     if records:
         metrics["seconds"] = estimate([record.seconds for record in records])
     crashes = [f"sample {record.sample.id}: {record.error}" for record in records if record.error is not None]
+    firsts = Counter(next(iter(record.scores or whole), "") for record in records)
     return EvalResult(
         suite=suite.name,
         n=len(records),
@@ -48,10 +51,11 @@ def result_of(suite: Suite, log: Log, resumed: int = 0) -> EvalResult:
         crashed=len(crashes),
         first_crash=next(iter(crashes), None),
         finished=log.is_finished,
-        main=next(iter(records[0].scores or whole), "") if records else "",
+        main=max(firsts, key=firsts.__getitem__, default=""),
         flagged=None if flagged is None else len(records) - len(unflagged),
         metrics=metrics,
         log=log.path,
+        warnings=[*(r.sample.warning for r in records if r.sample.warning), *log.provenance.unchecked],
     )
 
 

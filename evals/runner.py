@@ -18,8 +18,11 @@ from .metrics import EvalResult, result_of
 from .solving import solve_all
 from .suite import Sample, SampleRecord, Setup, Suite
 
-Screen = Callable[[Sequence[str]], Mapping[int, str] | None]
-"""By position, the texts that are in the model's training data. None if that data is not known."""
+Screen = Callable[[Sequence[str], list[str]], Mapping[int, str] | None]
+"""By position, the texts that are in the model's training data. None if that data is not known.
+
+It adds to the list whatever it could not check.
+"""
 
 
 def run_suite(
@@ -41,8 +44,10 @@ def run_suite(
         data_hash=_hash_inputs(setup),
         settings=settings,
         options=dict(setup.options),
+        sources=[str(path) for path in (setup.data, *setup.notes) if path],
     )
-    described = provenance.model_dump_json(exclude={"flagged"} if setup.options else {"flagged", "options"})
+    ignored = {"flagged", "unchecked", "sources"}
+    described = provenance.model_dump_json(exclude=ignored if setup.options else ignored | {"options"})
     key = hashlib.sha256(f"{described}{len(samples)}".encode()).hexdigest()[:12]
     lock = FileLock(logs / f".{key}.lock", blocking=False)
     try:
@@ -87,10 +92,12 @@ def _open_log(path: Path, provenance: Provenance, fresh: bool) -> Log:
 def _screened(log: Log, samples: Sequence[Sample], screen: Screen | None) -> Log:
     if screen is None or log.provenance.flagged is not None:
         return log
-    if (findings := screen([sample.text for sample in samples])) is None:
-        return log
-    found = {samples[position].id: finding for position, finding in findings.items()}
-    return replace(log, provenance=log.provenance.model_copy(update={"flagged": found}))
+    unchecked: list[str] = []
+    findings = screen([sample.text for sample in samples], unchecked)
+    found = None if findings is None else {samples[at].id: finding for at, finding in findings.items()}
+    return replace(
+        log, provenance=log.provenance.model_copy(update={"flagged": found, "unchecked": unchecked})
+    )
 
 
 def _solve_rest(

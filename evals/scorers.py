@@ -4,39 +4,78 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from decimal import Decimal
-from fractions import Fraction
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
+from ..retrieval.words import indexable
+from .numerals import as_number, last_number, numbers_in, rounds_to
 from .statistics import Pooled
 
-_NUMBER = re.compile(
-    r"(?:(?<![\w)])[-−])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?"
+__all__ = ["PER_SAMPLE", "as_number", "contains", "exact", "numbers_in", "numeric", "rounds_to", "token_f1"]
+
+# Whatever would make it another answer is kept. Unlike re's, this \w takes in the vowel signs of Indic scripts.
+_WORD = regex.compile(
+    r"""
+      (?:(?<![\w)])-(?=\d))? \d+ (?:[.,/:]\d+)+     # -1.5, 1/2, 12:30
+    | (?<![\w)])-\d\w*
+    | \w+ n't \b
+    | \b [^\W\d]{1,2} -(?![\w-])                    # O-, Cl-
+    | [^\W\d]\w* [+\#♯♭]+ (?!\w)                    # C++, B♭
+    | \w+
+    | [<>]=? | != | [+^≠≤≥±×÷√∞] | (?<=\d\ ?) \* (?=\ ?\d)
+    """,
+    regex.VERBOSE,
 )
-_CURRENCY = re.compile(r"[$€£¥]")
-DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,}))")
-# A number keeps its sign and point, and C++ its pluses, since without them it is another answer.
-_WORD = re.compile(r"(?:(?<!\w)-(?=\d))?(?:\d+(?:[.,]\d+)+|\w+)(?:[+#]+(?!\w))?")
+_POWER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁻])")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_SPELLINGS = str.maketrans({"−": "-", "’": "'", "⁄": "/", "♯": "#"})
+_SIGNS = {"×": "*", "≤": "<=", "≥": ">=", "≠": "!="}
 _ARTICLES = {"a", "an", "the"}
+_LETTER_NAME = regex.compile(r"(?:[b-hj-rt-z]|ab)[-+#♭]*")  # not "I", nor the "s" of "it's"
+# Here "a" is the article and "I" the pronoun, and neither names a choice.
+_ENGLISH_WORD = re.compile(
+    r"(?:(?:^|(?<=[.!?]\s))A|\b[aI])(?=['’]|\s+(?!(?:is|was|and|or|because|since|as)\b)[a-z])", re.MULTILINE
+)
 
 
 def words(text: str) -> list[str]:
-    """Without case, punctuation and articles, unless the text is nothing else."""
-    found = _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("−", "-"))
-    return [word for word in found if word not in _ARTICLES] or found or text.split()
+    """Without case, punctuation and articles. An "a" that does not open the text may be a name: "vitamin A"."""
+    found = _tokens(text)
+    kept = [w for at, w in enumerate(found[:-1]) if w not in _ARTICLES or (w == "a" and at > 0)]
+    return kept + found[-1:] or text.split()
 
 
 def exact(answer: str, target: str) -> float:
-    return words(answer) == words(target)
+    return words(answer) == words(target) and not _differ_in_currency(answer, target)
 
 
 def contains(answer: str, target: str) -> float:
-    """As whole words, so that "12" is not in "120". A target such as the choice "A" must stand as written."""
-    if set(words(target)) <= _ARTICLES or not _WORD.search(target):
-        return exact(answer, target) or re.search(rf"(?<!\w){re.escape(target)}(?!\w)", answer) is not None
-    return f" {' '.join(words(target))} " in f" {' '.join(words(answer))} "
+    """As whole words, so that "12" is not in "120"."""
+    if exact(answer, target):
+        return True
+    if not (tokens := _tokens(target)):
+        return target in answer
+    if tokens in (["a"], ["i"]):
+        return tokens[0] in _tokens(_ENGLISH_WORD.sub("", answer))
+    given, wanted = words(answer), words(target)
+    starts = [at for at in range(len(given)) if given[at : at + len(wanted)] == wanted]
+    if tokens[0] == "a":  # "A minor" is not in "F sharp minor", though "a cat" is in "my cat".
+        starts = [at for at in starts if not any(map(_LETTER_NAME.fullmatch, given[max(0, at - 2) : at]))]
+    return bool(starts) and not _differ_in_currency(answer, target)
+
+
+def _tokens(text: str) -> list[str]:
+    found = _WORD.findall(indexable(_POWER.sub("^", text)).casefold().translate(_SPELLINGS))
+    return [word.replace(",", "") if _GROUPED.fullmatch(word) else _SIGNS.get(word, word) for word in found]
+
+
+def _differ_in_currency(answer: str, target: str) -> bool:
+    given, wanted = (
+        {sign for sign in text if unicodedata.category(sign) == "Sc"} for text in (answer, target)
+    )
+    return bool(given and wanted) and given.isdisjoint(wanted)
 
 
 def token_f1(answer: str, target: str) -> float:
@@ -44,37 +83,17 @@ def token_f1(answer: str, target: str) -> float:
     return 2 * (given & wanted).total() / (given.total() + wanted.total() or 1)
 
 
-def numbers_in(text: str) -> list[Decimal]:
-    found = _NUMBER.findall(_CURRENCY.sub("", text))
-    return [Decimal(number.replace(",", "").replace("−", "-")) for number in found]
-
-
-def as_number(target: str) -> Decimal | None:
-    """A target that is one number, as a spreadsheet may show it: 1,200 or 3,5 or $4 or 12%."""
-    text = "".join(_CURRENCY.sub("", target).split()).removesuffix("%").removeprefix("+")
-    if DECIMAL_COMMA.fullmatch(text):
-        text = text.replace(",", ".")
-    return numbers_in(text)[0] if _NUMBER.fullmatch(text) else None
-
-
-def rounds_to(number: Decimal, value: Decimal) -> bool:
-    """A label with decimals may itself be rounded, so a more exact answer is right."""
-    if value == value.to_integral_value():
-        return number == value
-    return abs(Fraction(number) - Fraction(value)) * 2 <= Fraction(10) ** int(value.as_tuple().exponent)
-
-
-def numeric(answer: str, target: str) -> float:
+def numeric(answer: str, target: str, decimal_comma: bool = False) -> float:
     """Only the last number counts, so that listing many does not score."""
-    value = as_number(target)
-    return value is not None and any(rounds_to(number, value) for number in numbers_in(answer)[-1:])
+    value = as_number(target, decimal_comma)
+    return value is not None and any(rounds_to(each, value) for each in last_number(answer, decimal_comma))
 
 
 class _AnyScript:
     """The library's own tokenizer drops every letter that is not in a to z."""
 
     def tokenize(self, text: str) -> list[str]:
-        return re.findall(r"[^\W_]+", text.casefold())
+        return regex.findall(r"[^\W_]+", indexable(text).casefold())
 
 
 def _rouge(kind: str) -> Callable[[str, str], float]:

@@ -29,6 +29,8 @@ class Sample(BaseModel, frozen=True):
     target: dict[str, Any]
     group: str = ""
     """`--limit` counts within each group."""
+    warning: str = ""
+    """Shown with the results, if this sample is not scored as the others are."""
 
     @property
     def text(self) -> str:

@@ -36,7 +36,7 @@ class Benchmark:
 def read_benchmark(file: Path, fields: Sequence[str]) -> Benchmark:
     """An item is its `fields`, one to a line. Without any, it is the first of the usual fields that is there."""
     suffix = file.suffix.lower()
-    is_array = suffix == ".json" and read_text(file).lstrip().startswith("[")
+    is_array = suffix not in (".txt", *CSV_SUFFIXES) and read_text(file).lstrip().startswith("[")
     if suffix == ".txt":
         lines = enumerate(read_text(file).split("\n"), 1)
         rows = [Row(file, number, number, {"text": line}) for number, line in lines if line.strip()]

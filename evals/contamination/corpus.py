@@ -1,33 +1,38 @@
 """Reading a corpus piece by piece, so that memory does not grow with a file or with a line."""
 
-import bz2
-import gzip
 import json
-import lzma
 import os
 import re
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 from ...core import CallContext, Place, SurefootError
 from ...retrieval.document import Section, Unreadable
 from ...retrieval.readers import read_document
 from ...retrieval.readers.decoding import decode_stream
-from ...retrieval.readers.formats import is_key_file
+from ...retrieval.readers.formats import format_of
+from .archives import FAULTS, members
+from .items import words
 from .stretch import ESCAPED_NEWLINE, FIELD_BREAK, FILE_BREAK, normalised
 
+Pieces = Iterator[tuple[str, Place]]
+Phrases = Container[tuple[str, ...]]
+
 _PIECE_SIZE = 1 << 16
-_DECOMPRESSORS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _JSON_LINES = {".jsonl", ".ndjson"}
-_DOCUMENTS = {".pdf", ".docx", ".pptx", ".xlsx", ".xlsm", ".epub", ".ipynb", ".srt", ".vtt"}
-_DOCUMENTS |= {".htm", ".html", ".xhtml"}
-_JSON_KEY = re.compile(r'"[^"\n]{0,80}" ?:')
-_JSON_CHARACTERS = re.compile(r"\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*")  # A literal start makes it quick.
+_PLAIN_FORMATS = {"text", "Markdown", "CSV"}
+# Their readers leave out scripts, attributes and long outputs, so the file is also read as it is written.
+_MARKUP = {".htm", ".html", ".xhtml", ".ipynb"}
+_UNREAD = {".7z", ".arrow", ".br", ".db", ".lz4", ".parquet", ".rar", ".sqlite", ".zst"}
+_HISTORIES = {".git", ".hg", ".svn"}
+_FIELD_NAME = re.compile(r'"[A-Za-z0-9_]*" ?:')
+_SHORT_KEY = re.compile(r'"([A-Za-z0-9_.-]+(?: [A-Za-z0-9_.-]+){0,2})" ?:')
+_GARBLED = re.compile("\ufffd|[ÃÂ][\xa0-\xbf]|â€")
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Corpus:
     characters_read: int = 0
 
     def add(self, path: Path) -> None:
-        """A file, or all the files under a folder but for hidden and key files."""
+        """A file, or all the files under a folder."""
         if not path.exists():
             raise SurefootError(f"There is no corpus at {path}: it does not exist.")
         self.roots.append(str(path))
@@ -57,48 +62,75 @@ class Corpus:
             return
         seen = {path.resolve()}
         for folder, folders, names in os.walk(path, onerror=self._skip_folder, followlinks=True):
-            inside = {Path(folder, name).resolve(): name for name in folders if not name.startswith(".")}
+            for name in sorted(_HISTORIES.intersection(folders)):
+                self.skip(Path(folder, name), "a repository's history")
+            inside = {Path(folder, name).resolve(): name for name in folders if name not in _HISTORIES}
             folders[:] = sorted(name for target, name in inside.items() if target not in seen)
             seen.update(inside)
-            wanted = [name for name in sorted(names) if not name.startswith(".") and not is_key_file(name)]
-            self.sources += [Source(Path(folder, name)) for name in wanted]
+            self.sources += [Source(Path(folder, name)) for name in sorted(names)]
 
     def skip(self, path: Path, cause: object) -> None:
         self.warnings.append(f"Not scanned: {path} ({cause}).")
 
-    def pieces(self, context: CallContext) -> Iterator[tuple[str, Place]]:
+    def pieces(self, context: CallContext, phrases: Phrases = ()) -> Pieces:
+        """`phrases` are the items' words, which tell an item that is a key of JSON from a field's name."""
         sources = list(dict.fromkeys(self.sources))
         total = sum(source.path.stat().st_size for source in sources if source.path.is_file())
         for source in sources:
             before = self.characters_read
-            try:
-                for text, place in self._read(source):
-                    context.raise_if_cancelled()
-                    context.report("Scanning the corpus", min(self.characters_read, total), total)
-                    opening = FILE_BREAK if self.characters_read == before else ""
-                    self.characters_read += len(text)
-                    yield opening + normalised(text), place
-            except SurefootError as error:  # from a source's own reader
-                self.warnings.append(f"Not scanned: {error}")
-            except (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, Unreadable) as error:
-                cause = getattr(error, "strerror", None) or error
-                done = self.characters_read - before
-                self.skip(source.path, f"all after character {done:,}: {cause}" if done else cause)
+            for text, place in self._read(source, phrases):
+                context.raise_if_cancelled()
+                context.report("Scanning the corpus", min(self.characters_read, total), total)
+                yield normalised(text), place
             self.files_read += self.characters_read > before
 
-    def _read(self, source: Source) -> Iterator[tuple[str, Place]]:
+    def _read(self, source: Source, phrases: Phrases) -> Pieces:
         path = source.path
-        opener = _DECOMPRESSORS.get(path.suffix.lower())
-        suffix = (path.with_suffix("") if opener else path).suffix.lower()
-        if source.read or path.suffix.lower() in _DOCUMENTS:
-            pieces = _section_pieces(path, source.read() if source.read else read_document(path))
-        else:
-            pieces = _file_pieces(path, opener or open)
-            pieces = self._checked(pieces) if suffix in _JSON_LINES else pieces
-        is_json = suffix == ".json" or suffix in _JSON_LINES
-        return ((_json_strings(text) if is_json else text, place) for text, place in pieces)
+        if source.read or _is_document(path):
+            with self._naming_faults(path):
+                sections = source.read() if source.read else read_document(path)
+                yield from self._counted(_section_pieces(path, sections), phrases)
+            if source.read or path.suffix.lower() not in _MARKUP:
+                return
+        with self._naming_faults(path):
+            for name, form, open_member in members(path):
+                with self._naming_faults(name):
+                    if form.suffix.lower() in _UNREAD or (
+                        _is_document(form) and form.suffix.lower() not in _MARKUP
+                    ):
+                        raise Unreadable("unpack it, or save it as text or JSON Lines")
+                    with open_member() as content:
+                        pieces = _file_pieces(name, content)
+                        pieces = self._checked(pieces) if form.suffix.lower() in _JSON_LINES else pieces
+                        yield from self._counted(pieces, phrases, form)
 
-    def _checked(self, pieces: Iterator[tuple[str, Place]]) -> Iterator[tuple[str, Place]]:
+    def _counted(self, pieces: Pieces, phrases: Phrases, form: Path | None = None) -> Pieces:
+        opening, is_garbled = FILE_BREAK, False
+        for text, place in pieces:
+            if (form or Path(place.path)).suffix.lower() in (".json", *_JSON_LINES):
+                text = _json_strings(text, phrases)
+            if not (is_garbled or text.isascii()) and (found := _GARBLED.search(text)):
+                line, is_garbled = place.start_line + text.count("\n", 0, found.start()), True
+                self.warnings.append(
+                    f"{place.path}, line {line}: letters are garbled, as by mixed encodings. "
+                    "Items with accents or in other scripts may be missed in this file."
+                )
+            self.characters_read += len(text)
+            yield opening + text, place
+            opening = ""
+
+    @contextmanager
+    def _naming_faults(self, path: Path) -> Iterator[None]:
+        before = self.characters_read
+        try:
+            yield
+        except SurefootError as error:  # from a source's own reader
+            self.warnings.append(f"Not scanned: {error}")
+        except (*FAULTS, UnicodeError, Unreadable) as error:
+            cause, done = getattr(error, "strerror", None) or error, self.characters_read - before
+            self.skip(path, f"all after character {done:,}: {cause}" if done else cause)
+
+    def _checked(self, pieces: Pieces) -> Pieces:
         """Names the first line that is not JSON."""
         starts_a_line = True
         for text, place in pieces:
@@ -114,22 +146,26 @@ class Corpus:
         self.skip(Path(error.filename), error.strerror)
 
 
-def _file_pieces(path: Path, opener: Callable[[Path, str], Any]) -> Iterator[tuple[str, Place]]:
-    if not path.is_file():
-        raise Unreadable("not a regular file")
-    with opener(path, "rb") as file:
-        texts = decode_stream(iter(partial(file.read, _PIECE_SIZE), b""))
-        yield from _numbered(texts, Place(path=str(path), start_line=1, end_line=1))
+def _is_document(path: Path) -> bool:
+    try:
+        return format_of(path.name, 0).name not in _PLAIN_FORMATS
+    except Unreadable:
+        return False
 
 
-def _section_pieces(path: Path, sections: Sequence[Section]) -> Iterator[tuple[str, Place]]:
+def _file_pieces(path: Path, content: IO[bytes]) -> Pieces:
+    texts = decode_stream(iter(partial(content.read, _PIECE_SIZE), b""))
+    return _numbered(texts, Place(path=str(path), start_line=1, end_line=1))
+
+
+def _section_pieces(path: Path, sections: Sequence[Section]) -> Pieces:
     for section in sections:
         texts = (section.text[at : at + _PIECE_SIZE] for at in range(0, len(section.text), _PIECE_SIZE))
         place = Place(path=str(path), end_line=section.start_line, **vars(section))
         yield from _numbered(chain(texts, "\n"), place)
 
 
-def _numbered(texts: Iterable[str], place: Place) -> Iterator[tuple[str, Place]]:
+def _numbered(texts: Iterable[str], place: Place) -> Pieces:
     for text in _cut_between_words(texts):
         yield text, place
         place = place.model_copy(update={"start_line": place.start_line + text.count("\n")})
@@ -159,15 +195,11 @@ def _first_bad_line(text: str, starts_a_line: bool) -> int | None:
     return None
 
 
-def _json_strings(text: str) -> str:
-    """Any piece of JSON, without its keys and with its escapes undone. A parser would need each value whole."""
-    text = text.replace("\\\\", "\0").replace('\\"', "\1")
-    text = _JSON_KEY.sub("", text).replace('"', FIELD_BREAK)
-    for escape, meaning in (("\\n", ESCAPED_NEWLINE), ("\\r", ""), ("\\t", " "), ("\\f", " "), ("\\/", "/")):
+def _json_strings(text: str, phrases: Phrases) -> str:
+    """Any piece of JSON, without the names of its fields. A parser would need each value whole."""
+    text = _FIELD_NAME.sub("", text.replace("\\\\", "\0").replace('\\"', "\1"))
+    text = _SHORT_KEY.sub(lambda key: key[0] if tuple(words(key[1])) in phrases else "", text)
+    text = text.replace('"', FIELD_BREAK).replace("\\r", "").replace("\\n", ESCAPED_NEWLINE)
+    for escape, meaning in (("\\t", " "), ("\\f", " "), ("\\/", "/"), ("\0", "\\"), ("\1", '"')):
         text = text.replace(escape, meaning)
-    return _JSON_CHARACTERS.sub(_characters, text).replace("\0", "\\").replace("\1", '"')
-
-
-def _characters(escapes: re.Match[str]) -> str:
-    text = bytes.fromhex(escapes[0].replace("\\u", "")).decode("utf-16-be", "replace")
-    return text.replace("\n", ESCAPED_NEWLINE)
+    return text

@@ -107,4 +107,5 @@ def _tables() -> tuple[NDArray[np.uint16], NDArray[np.bool_]]:
 def _folded(letter: str) -> int:
     lower = letter.casefold()[0]
     base = unicodedata.normalize("NFD", lower)[0]
-    return ord(base if base.isascii() else lower)
+    # In other scripts a mark makes another letter, as in й or が.
+    return ord(base if base.isascii() or unicodedata.name(base, "").startswith("GREEK") else lower)

@@ -18,6 +18,8 @@ class Finding(BaseModel, frozen=True):
     index: int
     text: str
     verdict: Verdict = "no_evidence"
+    checked: bool = True
+    """If not, it was never looked for, and its verdict says nothing."""
     score: float | None = None
     """1 for a verbatim copy, the share of the item that a near copy holds, and a paraphrase's likeness."""
     source: Passage | None = None

@@ -8,7 +8,7 @@ from ...core import CallContext, SurefootError
 from .alignment import Alignment, align
 from .candidates import CandidateSearch
 from .corpus import Corpus
-from .items import Item, Items
+from .items import Item, Items, words
 from .letters import Letters
 from .near import near_share
 from .paraphrase import ParaphraseJudge
@@ -57,6 +57,7 @@ def scan(
     findings = []
     for index, text in enumerate(texts):
         fields = {"index": index, "text": text, "shares_13_words": index in swept.sharing_13_words}
+        fields["checked"] = is_checkable(items[index])
         if index in found:
             verdict, score, stretch = found[index]
             fields |= {"verdict": verdict, "score": round(score, 3), "source": stretch.passage()}
@@ -73,7 +74,8 @@ def sweep(items: Items, corpus: Corpus, context: CallContext) -> Sweep:
     if not wanted:
         raise SurefootError(f"No item says enough to be looked for. The first is {items[0].text[:60]!r}.")
     overlap = max(_LEAST_OVERLAP, _OVERLAP_PER_CHAR * max(len(item.text) for item in items))
-    lettered = ((block, Letters(block.text)) for block in blocks(corpus.pieces(context), overlap))
+    phrases = {tuple(words(text)) for item in items for text in (item.text, item.core)}
+    lettered = ((block, Letters(block.text)) for block in blocks(corpus.pieces(context, phrases), overlap))
     unread = ((block, letters) for block, letters in lettered if len(letters))
     if not (sample := list(islice(unread, _SAMPLE_BLOCKS))):
         message = f"The corpus is empty: there is no text to read in {', '.join(corpus.roots)}."

@@ -1,5 +1,6 @@
 """Corpus text that remembers where it came from."""
 
+import html
 import re
 import unicodedata
 from bisect import bisect_right
@@ -15,14 +16,32 @@ FIELD_BREAK = "\x1f"
 FILE_BREAK = "\x1c"
 _SHOWN = str.maketrans({ESCAPED_NEWLINE: "\n", FIELD_BREAK: " ", FILE_BREAK: ""})
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_INLINE_TAG = re.compile(
+    r"</?(?:a|b|code|em|font|i|mark|span|strong|su[bp]|u)(?: (?:class|href|style)=[^<>\n]*)?>"
+)
+_BLOCK_TAG = re.compile(r"</?(?:br|div|h[1-6]|li|p|t[dhr])(?: (?:class|id|style)=[^<>\n]*)? ?/?>")
+_ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,30};)")
+# Each starts with a literal, which makes it quick. The exceptions are LaTeX's commands.
+_ESCAPED_CHARACTERS = re.compile(r"\\\\*u[0-9a-fA-F]{4}(?:\\+u[0-9a-fA-F]{4})*")
+_ESCAPED_SPACE = re.compile(
+    r"\\\\*(?!(?:n(?:abla|eq?|eg|u|ot|otin)|t(?:imes|ext\w*|heta|au|anh?|op?|ilde|frac)|r(?:ho|ight\w*|angle|m))(?![a-z]))[nrt]"
+)
 
 # Small enough that the arrays made from a block stay in the processor's cache.
 BLOCK_CHARS = 250_000
 
 
 def normalised(text: str) -> str:
-    """As items and corpus are both compared: without ligatures, odd spaces or a terminal's colours."""
+    """As items and corpus are both compared: without escapes, tags, ligatures or a terminal's colours."""
+    text = _ESCAPED_SPACE.sub(ESCAPED_NEWLINE, _ESCAPED_CHARACTERS.sub(_characters, text))
+    text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}").replace("\n", ESCAPED_NEWLINE), text)
+    text = _BLOCK_TAG.sub(ESCAPED_NEWLINE, _INLINE_TAG.sub("", text))
     return unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", text))
+
+
+def _characters(escapes: re.Match[str]) -> str:
+    text = bytes.fromhex(escapes[0].replace("\\", "").replace("u", "")).decode("utf-16-be", "replace")
+    return text.replace("\n", ESCAPED_NEWLINE)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .items import Item, Items, segments
 from .letters import Hashes, HashIndex, Letters, Offsets
-from .stretch import FILE_BREAK, Stretch
+from .stretch import FILE_BREAK, Stretch, normalised
 
 BASELINE_WORDS = 13
 
@@ -26,7 +26,7 @@ def is_checkable(item: Item) -> bool:
 
 @dataclass(frozen=True)
 class _Form:
-    """An item as it is written, or without its template."""
+    """An item as it is written, without its template, or garbled."""
 
     index: int
     text: str
@@ -41,7 +41,7 @@ class VerbatimSearch:
             _Form(index, text, Letters(text))
             for index, item in enumerate(items)
             if is_checkable(item)
-            for text in dict.fromkeys([item.text, item.core])
+            for text in dict.fromkeys([item.text, item.core, _garbled(item.core)])
         ]
         self._groups: list[_Anchors] = []
         for size in _ANCHOR_LETTERS:
@@ -112,6 +112,11 @@ class NgramBaseline:
 
     def flagged(self) -> set[int]:
         return set(self._owners[self._seen[self._gram_numbers]].tolist())
+
+
+def _garbled(text: str) -> str:
+    """As it stands in a corpus whose UTF-8 was once taken for Windows-1252: "cafÃ©"."""
+    return normalised(text.encode(errors="replace").decode("cp1252", "replace"))
 
 
 def _stands_alone(item: Item, text: str, start: int, end: int) -> bool:

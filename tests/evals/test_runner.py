@@ -189,13 +189,13 @@ def test_a_repeated_id_is_still_a_sample_of_its_own(doubling):
 
 def test_samples_found_in_the_training_data_are_reported_apart(doubling):
     doubling.faults[9] = ValueError()
-    result = doubling.run(screen=lambda texts: dict.fromkeys(range(8), "verbatim"))
+    result = doubling.run(screen=lambda texts, unchecked: dict.fromkeys(range(8), "verbatim"))
     assert (result.flagged, result.metrics["right"].value, result.metrics["right_unflagged"].value) == (
         8,
         0.9,
         0.5,
     )
-    assert doubling.run(screen=lambda texts: None).flagged is None
+    assert doubling.run(screen=lambda texts, unchecked: None).flagged is None
 
 
 def test_a_suites_plots_and_tables_are_in_its_report(doubling):

@@ -154,7 +154,7 @@ class Assistant:
     def index_of(self, roots: Sequence[str | Path]) -> NotesIndex:
         """An index of other notes that shares the loaded embedder. The caller closes it."""
         index = NotesIndex(roots, self.index.store)
-        index.embedder = self.index.embedder
+        index.embedder, index.on_lost = self.index.embedder, self.index.on_lost
         return index
 
     def use_notes(self, roots: Sequence[str | Path]) -> None:
@@ -196,6 +196,7 @@ class Assistant:
                     )
                     cleanup.callback(errand.close)
                     self.code.output_folder = self.conversations.files_folder(conversation.id)
+                    self.conversations.remember_attached(conversation.id, self.code.attachments.values())
                     for event in agent.stream(question, conversation, context):
                         if not isinstance(event, Finished):
                             recorder.add(event)

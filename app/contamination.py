@@ -1,15 +1,13 @@
 """Checking a benchmark against files, the notes, a checkpoint's training data or a model."""
 
-import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from ..core import CallContext, SurefootError
-from ..core.storage import write_atomically
-from ..evals.contamination.benchmark import MAX_ITEM_CHARS, Benchmark, read_benchmark
+from ..evals.contamination.benchmark import MAX_ITEM_CHARS, read_benchmark
 from ..evals.contamination.corpus import Corpus, Source
 from ..evals.contamination.paraphrase import ParaphraseJudge
 from ..evals.contamination.report import Finding, Report, Verdict
@@ -18,8 +16,9 @@ from ..retrieval.readers import read_document
 from ..retrieval.walk import find_notes
 from ..training.manifest import Manifest, read_manifest, trained_sections
 from .assemble import open_model
+from .outputs import Output
 from .settings import Settings
-from .state import absolute
+from .state import absolute, files_in
 
 if TYPE_CHECKING:
     from ..evals.contamination.detectors import Detectors
@@ -39,6 +38,7 @@ def check_contamination(
     model_items: int = MODEL_ITEMS,
     paraphrases: bool = True,
     write_unflagged: str | Path | None = None,
+    overwrite: bool = False,
     context: CallContext | None = None,
 ) -> Report:
     """`notes` and `model` say whether to check those of the settings. A model brings its training data along."""
@@ -55,10 +55,14 @@ def check_contamination(
     is_required = bool(corpus or notes or write_unflagged) or not model
     if is_required and not sources.roots:
         raise SurefootError("There is no corpus to check against. Give --corpus or --notes.")
-    output = _checked_output(absolute(write_unflagged), read, sources) if write_unflagged else None
+    inputs = [read.file, absolute(reference or read.file), *(source.path for source in sources.sources)]
+    output = Output.claim(settings.home, write_unflagged, inputs, overwrite) if write_unflagged else None
     detectors = _detectors(settings, context) if model else None  # A wrong name shows before a long scan.
 
-    findings, summary = [Finding(index=index, text=text) for index, text in enumerate(read.texts)], None
+    findings, summary = (
+        [Finding(index=index, text=text, checked=False) for index, text in enumerate(read.texts)],
+        None,
+    )
     try:
         if sources.roots:
             findings, summary = scan(
@@ -67,9 +71,11 @@ def check_contamination(
     except NothingToScan:
         if is_required:
             raise
+    if summary is None:
+        sources.warnings.append("No corpus was scanned, so the verdicts say nothing.")
     flagged = {finding.index for finding in findings if finding.is_flagged}
     if output:
-        _write(output, read.without(flagged))
+        output.write(read.without(flagged))
     examined, scores = detectors.examine(read.texts[:model_items], unseen) if detectors else (None, {})
     counts = Counter(finding.verdict for finding in findings)
     return Report(
@@ -78,11 +84,13 @@ def check_contamination(
         corpus=summary,
         model=examined,
         warnings=sources.warnings,
-        unflagged_file=str(output) if output else None,
+        unflagged_file=str(output.path) if output else None,
     )
 
 
-def screen_training_data(model: str, texts: Sequence[str], context: CallContext) -> dict[int, str] | None:
+def screen_training_data(
+    model: str, texts: Sequence[str], unchecked: list[str], context: CallContext
+) -> dict[int, str] | None:
     """Where each text stands in the data of a checkpoint trained here. None if there is no such data to read."""
     corpus = Corpus()
     try:
@@ -93,10 +101,9 @@ def screen_training_data(model: str, texts: Sequence[str], context: CallContext)
             [text[:MAX_ITEM_CHARS] for text in texts], corpus, ParaphraseJudge(context), context
         )
     except SurefootError as error:  # The eval itself is still worth having.
-        context.report(f"The samples were not checked against the training data. {error}")
+        unchecked.append(f"The samples were not checked against the training data. {error}")
         return None
-    for warning in corpus.warnings:
-        context.report(warning)
+    unchecked += corpus.warnings
     return {
         finding.index: f"{finding.verdict}: {finding.source.path}{finding.source.locator()}"
         for finding in findings
@@ -119,9 +126,19 @@ def _corpus(settings: Settings, paths: Sequence[str | Path], notes: bool, model:
         corpus.sources += [Source(file, partial(read_document, file)) for file in found.files]
         for skipped in found.skipped:
             corpus.skip(*skipped)
+        for path in _left_out(root, {*found.files, *dict(found.skipped)}):
+            corpus.skip(path, "hidden, ignored or a key file, and so no note; --corpus reads it")
     if model and (manifest := _manifest(settings.model)):
         _add_training_data(corpus, settings.model, manifest)
     return corpus
+
+
+def _left_out(root: Path, listed: set[Path]) -> Iterator[Path]:
+    folders = {folder for path in listed for folder in path.parents if folder.is_relative_to(root)}
+    for folder in sorted(folders | {root}) if root.is_dir() else ():
+        for entry in sorted(set(folder.iterdir()) - listed - folders):
+            if not entry.is_symlink() and any(files_in(entry)):
+                yield entry
 
 
 def _manifest(model: str) -> Manifest | None:
@@ -142,19 +159,3 @@ def _detectors(settings: Settings, context: CallContext) -> "Detectors":
     from ..evals.likelihood import local
 
     return Detectors(local(open_model(settings, context)), settings.seed, context)
-
-
-def _checked_output(file: Path, benchmark: Benchmark, corpus: Corpus) -> Path:
-    """A scan may take minutes, so this is refused before it."""
-    if file in (benchmark.file, *(source.path.resolve() for source in corpus.sources)):
-        raise SurefootError(f"{file} is the benchmark or a part of the corpus. Write to another file.")
-    if (file.exists() and not file.is_file()) or not os.access(file.parent, os.W_OK | os.X_OK):
-        raise SurefootError(f"Cannot write {file}: name a file in a folder that exists and is writable.")
-    return file
-
-
-def _write(file: Path, text: str) -> None:
-    try:
-        write_atomically(file, text)
-    except OSError as error:
-        raise SurefootError(f"Cannot write {file}: {error.strerror}.") from None

@@ -1,7 +1,6 @@
 """Saved conversations. Each has one folder, with its turns, the lines typed in it and the files code wrote."""
 
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -11,9 +10,11 @@ from pydantic import BaseModel
 from ..agent.conversation import Conversation, Exchange, new_id
 from ..core import Answer, AssistantMessage, SurefootError
 from ..core.storage import write_atomically
+from .sources import add_sources, content_hash
 from .state import changing, is_id, parse_stored, to_stored, writing_to
 
-_TURNS, _TYPED = "conversation.json", "typed.json"
+_TURNS, TYPED_FILE = "conversation.json", "typed.json"
+SOURCES_FILE = "sources.json"
 
 
 class _Typed(BaseModel):
@@ -70,24 +71,26 @@ class Conversations:
         with writing_to(self._home):
             return self._make_folder(id) / "files"
 
+    def remember_attached(self, id: str, files: Iterable[Path]) -> None:
+        """Code can turn a file into anything, so only this tells `forget` that the conversation came from it."""
+        sources = [source for file in files for source in (str(file), content_hash(file)) if source]
+        with changing(self._home):
+            # An empty list would claim that earlier turns, from before such lists, had no files either.
+            if sources or not (self._folder(id) / _TURNS).exists():
+                add_sources(self._make_folder(id) / SOURCES_FILE, sources)
+
     def remember_typed(self, id: str, line: str) -> None:
         with changing(self._home):
-            file = self._make_folder(id) / _TYPED
+            file = self._make_folder(id) / TYPED_FILE
             write_atomically(file, to_stored(_Typed(lines=[*_typed_in(file), line])))
 
     def typed_lines(self) -> Iterator[str]:
         """From all conversations, newest first."""
-        for file in self._newest_first(_TYPED):
+        for file in self._newest_first(TYPED_FILE):
             yield from reversed(_typed_in(file))
 
     def stored_files(self) -> dict[str, Path]:
         return {file.parent.name: file for file in self._newest_first(_TURNS)}
-
-    def remove(self, id: str) -> bool:
-        with changing(self._home):
-            if existed := self.exists(id):
-                shutil.rmtree(self._folder(id))
-        return existed
 
     def _read(self, id: str) -> Conversation:
         file = self._folder(id) / _TURNS

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core import SurefootError
-from ..core.storage import write_atomically
 from ..evals.comparing import Comparison, compare
 from ..evals.custom import CUSTOM, with_scorers
 from ..evals.log import Log, read_log
@@ -15,6 +14,8 @@ from ..evals.suite import Suite
 from ..evals.tasks import load_task
 from .evaluating import SUITES
 from .jobs import open_jobs
+from .outputs import Output
+from .redaction import REMOVED
 from .settings import Settings
 from .state import absolute
 
@@ -46,13 +47,19 @@ def open_log(settings: Settings, name: str | None) -> Log:
 
 def score_again(log: Log, task: str | None = None, scorers: Sequence[str] = ()) -> EvalResult:
     """By today's rules, or by other scorers. The log stays as it is."""
-    suite, records = _suite_of(log, task, must_score=True), []
-    for record in log.records:
-        sample = with_scorers(record.sample, scorers) if scorers else record.sample
-        records.append(
-            record.model_copy(update={"sample": sample, "scores": suite.score(sample, record.output)})
-        )
-    return result_of(suite, replace(log, records=records))
+    suite, samples = _suite_of(log, task, must_score=True), [record.sample for record in log.records]
+    samples = with_scorers(samples, scorers) if scorers else samples
+    records, blanked = [], []
+    for record, sample in zip(log.records, samples, strict=True):
+        if REMOVED not in repr([record.sample, record.output]):
+            record = record.model_copy(
+                update={"sample": sample, "scores": suite.score(sample, record.output)}
+            )
+        else:
+            blanked.append(f"Sample {sample.id} keeps its old scores, as text in it has left the notes.")
+        records.append(record)
+    result = result_of(suite, replace(log, records=records))
+    return result.model_copy(update={"warnings": [*result.warnings, *blanked]})
 
 
 def compare_logs(baseline: Log, log: Log, task: str | None = None) -> Comparison:
@@ -60,27 +67,31 @@ def compare_logs(baseline: Log, log: Log, task: str | None = None) -> Comparison
 
 
 def write_report(
+    settings: Settings,
     log: Log,
     out: str | None = None,
     csv: str | None = None,
     baseline: Log | None = None,
     task: str | None = None,
+    overwrite: bool = False,
 ) -> Reported:
     suite = _suite_of(log, task)
     result, comparison = result_of(suite, log), compare(suite, baseline, log) if baseline else None
-    page = _output(out or log.path.with_suffix(".html"), (".html", ".htm"))
-    table = _output(csv, (".csv",)) if csv else None
-    write_atomically(page, as_html(suite, log, result, comparison))
+    logs = [log, *([baseline] if baseline else [])]
+    inputs = [Path(path) for each in logs for path in (each.path, *each.provenance.sources)]
+
+    def claim(name: str | Path, suffixes: Sequence[str], may_replace: bool) -> Output:
+        if absolute(name).suffix.lower() not in suffixes:
+            raise SurefootError(f"{name} must be a file whose name ends in {suffixes[0]}.")
+        return Output.claim(settings.home, name, inputs, may_replace)
+
+    is_own_page = out is None and log.path.is_relative_to(settings.home)
+    page = claim(out or log.path.with_suffix(".html"), (".html", ".htm"), overwrite or is_own_page)
+    table = claim(csv, (".csv",), overwrite) if csv else None
+    page.write(as_html(suite, log, result, comparison))
     if table:
-        write_atomically(table, as_csv(log))
-    return Reported(**dict(result), report=page, csv=table)
-
-
-def _output(name: str | Path, suffixes: Sequence[str]) -> Path:
-    """The suffix is required so that a slip cannot overwrite a log or a note."""
-    if (path := absolute(name)).suffix.lower() not in suffixes or path.is_dir():
-        raise SurefootError(f"{name} must be a file whose name ends in {suffixes[0]}.")
-    return path
+        table.write(as_csv(log))
+    return Reported(**dict(result), report=page.path, csv=table and table.path)
 
 
 def _suite_of(log: Log, task: str | None, must_score: bool = False) -> Suite:
@@ -90,7 +101,7 @@ def _suite_of(log: Log, task: str | None, must_score: bool = False) -> Suite:
         if (suite := load_task(absolute(task))).name != name:
             raise SurefootError(f"The log is of {name}, and {task} holds {suite.name}.")
         return suite
-    if all(record.sample.target.keys() == {"accepted", "scorers"} for record in log.records):
+    if all(record.sample.target.keys() >= {"accepted", "scorers"} for record in log.records):
         return replace(CUSTOM, name=name)
     if built_in := next((suite for suite in SUITES if suite.name == name), None):
         return built_in

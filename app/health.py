@@ -13,10 +13,14 @@ from pydantic import BaseModel
 
 from ..core import SurefootError
 from ..core.hub import cached_model
+from ..jobs.store import DamagedJobs
 from ..models.names import CHECKER_MODELS
+from ..retrieval.database import DamagedIndex
+from ..retrieval.erasure import discard, index_files, is_damaged
 from ..retrieval.walk import find_notes
 from ..tools.code import confinement_status
-from .scope import check_notes
+from .jobs import open_jobs
+from .scope import INDEX_FOLDER, check_notes
 from .settings import Settings
 from .state import SETTINGS_FILE, writing_to
 
@@ -33,12 +37,14 @@ class _Note(str):
     """A detail that is worth knowing and stops nothing."""
 
 
-def examine(settings: Settings) -> Iterator[Finding]:
+def examine(settings: Settings, repair: bool = False) -> Iterator[Finding]:
     checks: list[tuple[str, Callable[[], str]]] = [
         ("surefoot", _versions),
         ("state", partial(_state, settings)),
         ("settings", partial(_settings_file, settings)),
         ("notes", partial(_notes, settings)),
+        ("index", partial(_index, settings, repair)),
+        ("jobs", partial(_jobs, settings, repair)),
         ("model", partial(_language_model, settings)),
         ("embedder", partial(_downloaded, settings.embedder)),
         *(("checker", partial(_downloaded, name)) for name in CHECKER_MODELS),
@@ -78,6 +84,29 @@ def _settings_file(settings: Settings) -> str:
 def _notes(settings: Settings) -> str:
     check_notes(settings.notes)
     return "; ".join(f"{len(find_notes(root).files):,} in {root}" for root in settings.notes)
+
+
+def _index(settings: Settings, repair: bool) -> str:
+    files = index_files(settings.home / INDEX_FOLDER)
+    if not (damaged := list(filter(is_damaged, files))):
+        return "whole" if files else "none has been built yet"
+    if not repair:
+        raise DamagedIndex(damaged[0])
+    for file in damaged:
+        discard(file)
+    return _Note("it was damaged, and the next search builds it again")
+
+
+def _jobs(settings: Settings, repair: bool) -> str:
+    store = open_jobs(settings).store
+    if not store.is_damaged():
+        return f"{len(store.newest_first()):,} recorded"
+    if not repair:
+        raise DamagedJobs(store.file)
+    store.repair()
+    return _Note(
+        f"the store was damaged, and has been written anew with {len(store.newest_first()):,} of them"
+    )
 
 
 def _language_model(settings: Settings) -> str:

@@ -1,7 +1,9 @@
 """What a training spec trains on by default: the user's notes, or the assistant's own good runs."""
 
 import hashlib
-from collections.abc import Sequence
+import json
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from ..core import CallFinished, Checked, SurefootError, ToolSpec
@@ -10,9 +12,11 @@ from ..training import TrainSpec
 from ..training.chats import chats_of
 from .records import Records, Run
 from .settings import Settings
-from .state import absolute, writing_to
+from .sources import add_sources
+from .state import absolute, to_stored, writing_to
 
 LESSONS_FOLDER = "lessons"
+_PATH_FIELD = re.compile(r'"path": ("(?:[^"\\]|\\.)*")')
 
 
 def with_data(settings: Settings, spec: TrainSpec) -> TrainSpec:
@@ -40,8 +44,15 @@ def _snapshot(settings: Settings) -> str:
     text = "".join(f"{chat.as_line()}\n" for chat in chats)
     file = settings.home / LESSONS_FOLDER / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.jsonl"
     with writing_to(settings.home):
+        add_sources(file.with_suffix(".json"), (source for run in runs for source in _sources(run)))
         write_atomically(file, text)
     return str(file)
+
+
+def _sources(run: Run) -> Iterator[str]:
+    """A prompt may quote a note without its path, and the record that has the path will expire."""
+    yield f"conversations/{run.conversation_id}"
+    yield from map(json.loads, _PATH_FIELD.findall(to_stored(run)))
 
 
 def _passed(run: Run) -> bool:

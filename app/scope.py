@@ -1,10 +1,12 @@
 """The notes that a run may see."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from ..core import CallContext, SurefootError
 from ..retrieval import IndexReport, NotesIndex, Skipped
+from ..retrieval.erasure import LostLines
 from ..retrieval.walk import find_notes
 from .settings import Settings
 from .state import writing_to
@@ -14,7 +16,15 @@ INDEX_FOLDER = "index"
 
 def open_notes(settings: Settings) -> NotesIndex:
     with writing_to(settings.home):
-        return NotesIndex(settings.notes, settings.home / INDEX_FOLDER, settings.embedder)
+        index = NotesIndex(settings.notes, settings.home / INDEX_FOLDER, settings.embedder)
+    index.on_lost = partial(_redact, settings.home)
+    return index
+
+
+def _redact(home: Path, lost: LostLines) -> None:
+    from .redaction import redact  # Most runs change no note.
+
+    redact(home, lost)
 
 
 def check_notes(roots: Sequence[Path]) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,9 @@ from ..core import SurefootError
 Stored = TypeVar("Stored", bound=BaseModel)
 
 SETTINGS_FILE = "settings.toml"
+STORED_FOLDERS = ("conversations", "evals", "files", "index", "jobs", "lessons", "runs")
+"""Erasure searches all of these, so anything that could hold the user's text must be kept in one of them."""
+TEXTLESS_FILES = (SETTINGS_FILE, "folders.json", "mcp-token", "outputs.json", "state.lock")
 _ID = re.compile(r"[0-9a-f]{12}")
 
 
@@ -33,6 +37,14 @@ def absolute_if_folder(model: str) -> str:
 def is_id(text: str) -> bool:
     """Ids become file names, and may come from a client."""
     return _ID.fullmatch(text) is not None
+
+
+def files_in(path: Path) -> Iterator[Path]:
+    """The file itself, or all under the folder. No link is followed, so none lies elsewhere."""
+    if path.is_symlink():
+        return
+    found = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+    yield from (file for file in chain([path], found) if file.is_file() and not file.is_symlink())
 
 
 @contextmanager

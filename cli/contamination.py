@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from .options import Json, Notes
+from .options import Json, Notes, Overwrite
 
 if TYPE_CHECKING:
     from ..evals.contamination.report import Detection, Finding, ModelSummary, Report
@@ -44,6 +44,7 @@ def contamination(
         str | None,
         Option("--write-unflagged", "-o", metavar="FILE", help="Write the benchmark without flagged items."),
     ] = None,
+    overwrite: Overwrite = False,
     show_all: Annotated[bool, Option("--all", help=f"Show more than {_SHOWN_FINDINGS} findings.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -68,6 +69,7 @@ def contamination(
             model_items=model_items,
             paraphrases=paraphrases,
             write_unflagged=write_unflagged,
+            overwrite=overwrite,
             context=activity.context,
         )
     for warning in report.warnings if show_all else report.warnings[:_SHOWN_FINDINGS]:
@@ -101,6 +103,10 @@ def _show_corpus(screen: "Screen", report: "Report", show_all: bool) -> None:
     screen.table(
         [], list((counts | ({} if corpus.paraphrases else {"paraphrase": "not looked for"})).items())
     )
+    if report.warnings:
+        screen.print(
+            f"Not all was checked: see the {counted(len(report.warnings), 'warning')}.", style="yellow"
+        )
     baseline = sum(bool(finding.shares_13_words) for finding in report.items)
     screen.print(f"A 13-gram check would flag {baseline:,}.", style="dim")
     if report.unflagged_file:

@@ -1,6 +1,8 @@
 """`doctor`."""
 
-from typer import Exit
+from typing import Annotated
+
+from typer import Exit, Option
 
 from .options import BaseUrl, EmbedderName, Json, McpConfig, ModelName, Notes
 
@@ -13,9 +15,12 @@ def doctor(
     base_url: BaseUrl = None,
     embedder: EmbedderName = None,
     mcp_config: McpConfig = None,
+    repair: Annotated[
+        bool, Option("--repair", help="Mend a damaged job store, and discard a damaged index.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Check the settings, notes, models and sandbox. It downloads nothing."""
+    """Check the settings, notes, stored state, models and sandbox. It downloads nothing."""
     from ..app.health import examine
     from ..app.settings import load_settings
     from .screen import print_json, stdout
@@ -25,7 +30,7 @@ def doctor(
         notes=notes, model=model, base_url=base_url, embedder=embedder, mcp_config=mcp_config
     )
     findings, screen = [], stdout()
-    for found in examine(settings):
+    for found in examine(settings, repair):
         findings.append(found)
         if not as_json:
             screen.unbroken(

@@ -12,6 +12,7 @@ from .options import (
     Json,
     ModelName,
     Notes,
+    Overwrite,
     RayAddress,
     RayCpus,
     RayGpus,
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 eval_app = Typer(help="Measure a model on tasks with known answers.", rich_markup_mode=None)
 
-_SHOWN_LOGS = 10
+_SHOWN_LOGS = _SHOWN_WARNINGS = 10
 
 
 def _list_of(metavar: str, help: str) -> Any:
@@ -208,6 +209,7 @@ def report_log(
     ] = None,
     against: Annotated[str | None, Option(metavar="LOG", help="A baseline to compare with.")] = None,
     task: Task = None,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Write one self-contained HTML page, with plots and each failure's transcript."""
@@ -218,7 +220,7 @@ def report_log(
 
     settings = load_settings()
     baseline = open_log(settings, against) if against else None
-    written = write_report(open_log(settings, log), out, csv, baseline, task)
+    written = write_report(settings, open_log(settings, log), out, csv, baseline, task, overwrite)
     if as_json:
         print_json(written)
         return
@@ -241,6 +243,10 @@ def _show(result: "EvalResult", as_json: bool, thresholds: Sequence["Threshold"]
         rows = [[name, f"{m.value:.3f}", f"{m.low:.3f} to {m.high:.3f}", str(m.n)] for name, m in metrics]
         screen.table(["Metric", "Value", "95% interval", "n"], rows)
         screen.unbroken(line(f"Log: {result.log}"))
+    for warning in result.warnings[:_SHOWN_WARNINGS]:
+        stderr().unbroken(line(warning, "yellow"))
+    if more := result.warnings[_SHOWN_WARNINGS:]:
+        stderr().print(line(f"{len(more):,} more warnings are in --json and in `eval report`.", "yellow"))
     if result.first_crash:
         stderr().error(f"The first crash was in {result.first_crash}")
     if problems := shortfalls(result, thresholds):

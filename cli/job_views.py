@@ -94,14 +94,18 @@ def show_next_step(screen: Screen, job: Job) -> None:
     screen.unbroken(line(advice, "dim"))
 
 
-def save_curves(jobs: Sequence[Job], name: str) -> None:
+def save_curves(jobs: Sequence[Job], name: str, overwrite: bool) -> None:
+    from ..app.outputs import Output
+    from ..core.storage import default_home
     from ..training.curves import save_image
 
     if (file := Path(name).expanduser()).suffix.lower() not in _IMAGE_SUFFIXES:
         raise SurefootError(f"The plot's name must end in one of {', '.join(_IMAGE_SUFFIXES)}.")
     if not (runs := _runs(jobs)):
         raise SurefootError("There is no loss to plot: no training has been saved yet.")
+    output = Output.claim(default_home(), file, overwrite=overwrite)
     save_image(runs, file)
+    output.remember()
     stderr().unbroken(line(f"Saved {short_path(file)}"))
 
 

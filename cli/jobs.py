@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from .options import Json
+from .options import Json, Overwrite
 
 if TYPE_CHECKING:
     from ..app.settings import Settings
@@ -42,6 +42,7 @@ def show(
     plot: Annotated[
         str | None, Option(metavar="FILE", help="Save the loss curves as a .png, .svg or .pdf.")
     ] = None,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Show a job's state, metrics, loss curves and checkpoint."""
@@ -54,7 +55,7 @@ def show(
     if wait:
         jobs = [watch(queue, job) for job in jobs]
     if plot:
-        save_curves(jobs, plot)
+        save_curves(jobs, plot, overwrite)
     if len(jobs) == 1:
         _print(jobs[0], as_json)
     elif as_json:

@@ -52,4 +52,7 @@ RayAddress = Annotated[
 ]
 RayCpus = Annotated[int, Option("--ray-cpus", metavar="N", min=1, help="Cores to reserve on the cluster.")]
 RayGpus = Annotated[int, Option("--ray-gpus", metavar="N", min=0, help="GPUs to reserve on the cluster.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Let an output replace a file that Surefoot did not write.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON value on stdout, and never prompt.")]

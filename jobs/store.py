@@ -5,15 +5,19 @@ unfinished job whose lock is free is lost, which a reader can tell without writi
 """
 
 import fcntl
+import json
 import os
+import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from ..core import SurefootError
-from .job import OUTPUT_FOLDER, Job
+from ..core.storage import shows_damage
+from .job import ORDER_FILE, OUTPUT_FOLDER, Job
 
 FORMAT_VERSION = 1
 LOCK_FILE = "lock"
@@ -28,6 +32,13 @@ _SCHEMA = f"""
     COMMIT;
 """
 _LOST = "Its supervisor was killed, or the machine restarted."
+_UNRECORDED = "Its record was lost when the job store was damaged. Resume it to get its results back."
+_RECORD_START = re.compile(r'\{"id":"[0-9a-f]{12}"')
+
+
+class DamagedJobs(SurefootError):
+    def __init__(self, file: Path) -> None:
+        super().__init__(f"The job store {file} is damaged. Run `surefoot doctor --repair`.")
 
 
 class JobStore:
@@ -35,7 +46,7 @@ class JobStore:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._file = folder / "jobs.sqlite"
+        self.file = folder / "jobs.sqlite"
 
     def folder_of(self, id: str) -> Path:
         return self.folder / id
@@ -89,7 +100,7 @@ class JobStore:
 
         No other job can join the queue between `check` and this one.
         """
-        self._file.touch(0o600)
+        self.file.touch(0o600)
         lock = os.open(self.folder_of(job.id) / LOCK_FILE, os.O_RDWR | os.O_CREAT, 0o600)
         try:
             with self._connection() as connection:
@@ -115,13 +126,58 @@ class JobStore:
 
     def delete(self, id: str) -> None:
         self._query("DELETE FROM jobs WHERE id = ?", id)
+        self._query("VACUUM")  # A row that once moved between pages has left a copy behind.
+
+    def is_damaged(self) -> bool:
+        try:
+            self._read("true")
+            return self._query("PRAGMA integrity_check") not in ([], [("ok",)]) or self._is_emptied()
+        except DamagedJobs:
+            return True
+
+    def repair(self) -> None:
+        """Writes the file anew, from the records still whole in its bytes and from the jobs' folders."""
+        jobs = {job.id: job for job in [*self._ordered(), *_records_in(self.file.read_bytes())]}
+        for file in self.folder.glob(f"{self.file.name}*"):
+            file.unlink()
+        self.file.touch(0o600)
+        with self._connection() as connection, connection:
+            connection.execute("BEGIN IMMEDIATE")
+            for turn, job in enumerate(sorted(jobs.values(), key=lambda job: job.created)):
+                row = (job.id, turn, job.state, job.model_dump_json())
+                connection.execute("REPLACE INTO jobs VALUES (?, ?, ?, false, ?)", row)
+
+    def _is_emptied(self) -> bool:
+        """SQLite takes a file that was cut to nothing for a new store."""
+        ordered = any(not self.is_supervised(job.id) for job in self._ordered())
+        return ordered and not self._query("SELECT 1 FROM jobs LIMIT 1") and self.file.exists()
+
+    def _ordered(self) -> Iterator[Job]:
+        """As much of each job as its folder tells."""
+        for file in self.folder.glob(f"*/{ORDER_FILE}"):
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                order, output = json.loads(file.read_bytes()), file.with_name(OUTPUT_FOLDER)
+                weights = next(output.glob("*/model.safetensors"), None)
+                yield Job(
+                    id=file.parent.name,
+                    kind=order["kind"],
+                    spec=order["spec"],
+                    state="lost",
+                    error=_UNRECORDED,
+                    checkpoint=weights and str(weights.parent),
+                    created=datetime.fromtimestamp(int(file.stat().st_mtime), UTC),
+                    output=output,
+                )
 
     def _select(self, condition: str, *values: Any) -> list[Job]:
         return [job if job.has_ended else self._lost_if_free(job) for job in self._read(condition, *values)]
 
     def _read(self, condition: str, *values: Any) -> list[Job]:
         rows = self._query(f"SELECT record FROM jobs WHERE {condition}", *values)
-        return [self._moved_here(Job.model_validate_json(record)) for (record,) in rows]
+        try:
+            return [self._moved_here(Job.model_validate_json(record)) for (record,) in rows]
+        except ValueError:
+            raise DamagedJobs(self.file) from None
 
     def _moved_here(self, job: Job) -> Job:
         """The state folder may have been moved or copied since the job was stored."""
@@ -154,7 +210,7 @@ class JobStore:
                 os.close(lock)
 
     def _query(self, statement: str, *values: Any) -> list[Any]:
-        if not self._file.exists():
+        if not self.file.exists():
             return []
         with self._connection() as connection:
             return connection.execute(statement, values).fetchall()
@@ -162,16 +218,27 @@ class JobStore:
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self._file, _BUSY_SECONDS, isolation_level=None)) as connection:
+            with closing(sqlite3.connect(self.file, _BUSY_SECONDS, isolation_level=None)) as connection:
                 (version,) = connection.execute("PRAGMA user_version").fetchone()
                 if version > FORMAT_VERSION:
-                    raise SurefootError(f"{self._file} is from a newer Surefoot. Upgrade to read it.")
+                    raise SurefootError(f"{self.file} is from a newer Surefoot. Upgrade to read it.")
                 if version == 0:
                     connection.executescript(_SCHEMA)
                 connection.execute("PRAGMA secure_delete = ON")
                 yield connection
         except sqlite3.Error as error:
-            raise SurefootError(f"The job store {self._file} cannot be used: {error}.") from error
+            if shows_damage(error):
+                raise DamagedJobs(self.file) from error
+            raise SurefootError(f"The job store {self.file} cannot be used: {error}.") from error
+
+
+def _records_in(data: bytes) -> list[Job]:
+    """Those that have ended come last, since the bytes may also hold a job's earlier states."""
+    text, jobs = data.decode(errors="replace"), []
+    for start in _RECORD_START.finditer(text):
+        with suppress(ValueError):
+            jobs.append(Job.model_validate(json.JSONDecoder().raw_decode(text, start.start())[0]))
+    return sorted(jobs, key=lambda job: job.has_ended)
 
 
 def folder_bytes(folder: Path) -> int:

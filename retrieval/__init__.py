@@ -1,8 +1,9 @@
 """Reading notes, indexing them and searching them. Importing this loads neither torch nor FAISS."""
 
 from .embedder import DEFAULT_EMBEDDER, Embedder
+from .erasure import forget_folder
 from .excerpts import Excerpt
-from .index import MAX_QUERY_CHARS, NotesIndex, forget_folder
+from .index import MAX_QUERY_CHARS, NotesIndex
 from .ranking import SearchAids
 from .sentences import sentence_spans
 from .updating import IndexReport, Skipped

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import Passage, SurefootError
+from ..core.storage import shows_damage
 from .chunking import Chunk
-from .words import indexable
+from .words import indexable, match_terms
 
 FORMAT_VERSION = 2
 StoredVectors = dict[int, NDArray[np.float16]]
@@ -40,9 +41,21 @@ _SCHEMA = [
     *(f"CREATE VIRTUAL TABLE {table} {_WORDS}" for table in get_args(WordTable)),
     f"PRAGMA user_version = {FORMAT_VERSION}",
 ]
+# A row of `removed` without a path says that the file may hold deleted text, as one from before this table does.
+_ERASURE_SCHEMA = [
+    "CREATE TABLE IF NOT EXISTS renames (old TEXT PRIMARY KEY, new TEXT)",
+    """CREATE TABLE IF NOT EXISTS removed (id INTEGER PRIMARY KEY AUTOINCREMENT,
+        path TEXT, root TEXT, digest TEXT, text TEXT)""",
+    "INSERT INTO removed (path) SELECT NULL FROM vectors LIMIT 1",
+]
 
 
 class DamagedIndex(SurefootError):
+    def __init__(self, file: Path) -> None:
+        super().__init__(f"The index {file} is damaged. Run `surefoot doctor --repair`.")
+
+
+class _BadValue(sqlite3.DatabaseError):
     pass
 
 
@@ -55,6 +68,16 @@ class FileRecord(NamedTuple):
     digest: str
     problem: str | None = None
     """Why it is skipped."""
+
+    @property
+    def recipe(self) -> str:
+        """The versions of the code that read it."""
+        return self.digest.rpartition(" ")[0]
+
+    @property
+    def content(self) -> str:
+        """The SHA-256 of its bytes. Empty if it was skipped."""
+        return "" if self.problem else self.digest.rpartition(" ")[2]
 
 
 class StoredChunk(NamedTuple):
@@ -94,10 +117,11 @@ def open_database(file: Path, scope: Iterable[int] = ()) -> Iterator["Database"]
                 database.create_tables()
             if database.version() > FORMAT_VERSION:
                 raise SurefootError(f"The index {file} is from a newer Surefoot. Upgrade, or delete it.")
+            database.add_erasure_tables()
             yield database
     except (sqlite3.Error, PermissionError) as error:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            raise DamagedIndex(f"The index {file} is damaged. Delete it to have it built again.") from error
+        if isinstance(error, _BadValue) or shows_damage(error):
+            raise DamagedIndex(file) from error
         raise SurefootError(f"The index {file} cannot be used: {error}.") from error
 
 
@@ -116,6 +140,21 @@ class Database:
             if self.version() < FORMAT_VERSION:  # Another process may have been quicker.
                 for statement in _SCHEMA:
                     self._run(statement)
+
+    def add_erasure_tables(self) -> None:
+        if not self._run("SELECT 1 FROM sqlite_master WHERE name = 'removed'").fetchall():
+            with self.writing():
+                for statement in _ERASURE_SCHEMA:
+                    self._run(statement)
+
+    def check(self) -> None:
+        """Reads all of the file, and fails as a search would on meeting damage."""
+        if self._run("PRAGMA quick_check").fetchall() != [("ok",)]:
+            raise _BadValue
+        for file in self.files_under(Path("/")):
+            self.chunks_of(file)
+        for table in get_args(WordTable):
+            self._run(f"INSERT INTO {table} ({table}) VALUES ('integrity-check')")
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -136,14 +175,13 @@ class Database:
 
     def files_under(self, root: Path) -> dict[int, FileRecord]:
         folder = str(root).rstrip("/")
-        rows = self._run(  # "0" is the character after "/".
-            "SELECT * FROM files WHERE path = ? OR (path > ? AND path < ?)",
-            (folder, folder + "/", folder + "0"),
-        )
+        rows = self._run(f"SELECT * FROM files WHERE {_is_under('path')}", {"folder": folder})
         return {row[0]: FileRecord(*row[1:]) for row in rows}
 
     def put_file(self, record: FileRecord, chunks: Sequence[Chunk] | None) -> None:
         """With `chunks` None, the file keeps the chunks that it has."""
+        if chunks is not None:
+            self._list_as_removed("path = ?", record.path)
         [(file,)] = self._run(
             "INSERT INTO files VALUES (NULL, :path, :root, :stamp, :digest, :problem) ON CONFLICT (path) DO "
             "UPDATE SET root = :root, stamp = :stamp, digest = :digest, problem = :problem RETURNING id",
@@ -172,6 +210,7 @@ class Database:
         put_words("block_words", first, "".join(chunk.text for chunk in chunks))
 
     def remove_file(self, file: int) -> None:
+        self._list_as_removed("files.id = ?", file)
         self._remove_chunks(file)
         self._run("DELETE FROM files WHERE id = ?", (file,))
 
@@ -187,15 +226,74 @@ class Database:
     def remove_unused_vectors(self) -> None:
         self._run("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM chunks)")
 
+    def _list_as_removed(self, condition: str, value: int | str) -> None:
+        self._run(
+            "INSERT INTO removed SELECT NULL, path, root, digest, text FROM files JOIN chunks ON chunks.id "
+            f"BETWEEN files.id << {_POSITION_BITS} AND ((files.id + 1) << {_POSITION_BITS}) - 1 WHERE {condition}",
+            (value,),
+        )
+
+    def last_removed(self) -> int | None:
+        return self._run("SELECT max(id) FROM removed").fetchone()[0]
+
+    def is_erasure_due(self) -> bool:
+        return bool(self._run("SELECT 1 FROM removed WHERE path IS NULL LIMIT 1").fetchall())
+
+    def removed_files(self) -> list[FileRecord]:
+        rows = self._run("SELECT DISTINCT path, root, '', digest FROM removed WHERE path IS NOT NULL")
+        return [FileRecord(*row) for row in rows]
+
+    def removed(self, last: int) -> Iterator[tuple[FileRecord, list[str]]]:
+        """Each file that was replaced or removed, with the chunks that it had."""
+        rows = self._run(
+            "SELECT path, root, '', digest, CAST(text AS TEXT) FROM removed WHERE path IS NOT NULL AND id <= ?",
+            (last,),
+        )
+        for record, chunks in groupby(rows, lambda row: FileRecord(*row[:4])):
+            yield record, [row[4] for row in chunks]
+
+    def drop_removed(self, last: int, erase: bool) -> None:
+        if erase:
+            self._run(
+                "UPDATE removed SET (path, root, digest, text) = (NULL, NULL, NULL, NULL) WHERE id <= ?",
+                (last,),
+            )
+            self.erase_removed_text()
+        self._run("DELETE FROM removed WHERE id <= ?", (last,))
+
     def erase_removed_text(self) -> None:
-        """FTS5 only marks rows as deleted, and their words stay on disk until its segments are made anew."""
+        """FTS5 keeps a deleted row's words until its segments are merged, and SQLite leaves copies in its pages."""
         for table in get_args(WordTable):
-            self._run(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
+            self._run(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
         self._run("VACUUM")
+
+    def holds(self, text: str) -> bool:
+        """Whether any chunk has this very text, in or out of scope."""
+        query = (
+            "SELECT 1 FROM chunk_words(?) JOIN chunks ON id = chunk_words.rowid WHERE instr(chunks.text, ?)"
+        )
+        phrase = match_terms([indexable(text).replace('"', " ").replace("\0", " ")])
+        return bool(self._run(f"{query} LIMIT 1", (phrase, text)).fetchall())
+
+    def renames(self) -> dict[Path, Path]:
+        """The new name of each file or folder that was seen to move."""
+        return {Path(old): Path(new) for old, new in self._run("SELECT old, new FROM renames")}
+
+    def put_rename(self, old: Path, new: Path) -> None:
+        self._run("REPLACE INTO renames VALUES (?, ?)", (str(old), str(new)))
+
+    def remove_traces(self, root: Path) -> None:
+        folder = {"folder": str(root).rstrip("/")}
+        self._run(f"DELETE FROM removed WHERE {_is_under('path')}", folder)
+        self._run(f"DELETE FROM renames WHERE {_is_under('old')} OR {_is_under('new')}", folder)
 
     def vectors(self, keys: Iterable[int]) -> StoredVectors:
         rows = self._run(f"SELECT key, vector FROM vectors WHERE key IN {_LISTED}", (json.dumps(list(keys)),))
-        return {key: np.frombuffer(vector, np.float16) for key, vector in rows}
+        found = dict(rows)
+        sizes = {len(vector) if isinstance(vector, bytes) else 1 for vector in found.values()}
+        if len(sizes) > 1 or sum(sizes) % 2:
+            raise _BadValue
+        return {key: np.frombuffer(vector, np.float16) for key, vector in found.items()}
 
     def vector_keys(self) -> list[int]:
         return self._column("SELECT DISTINCT key FROM chunks")
@@ -215,7 +313,10 @@ class Database:
             f"WHERE {condition} ORDER BY chunks.id",
             values,
         )
-        return [StoredChunk(*row) for row in rows]
+        chunks = [StoredChunk(*row) for row in rows]
+        if not all(isinstance(chunk.text, str) for chunk in chunks):
+            raise _BadValue
+        return chunks
 
     def chunks_with_vectors(self, keys: Sequence[int], count: int) -> list[int]:
         """The first `count` chunks in scope that have these vectors, in the order of `keys`, one a file each."""
@@ -252,6 +353,11 @@ class Database:
 
     def _column(self, query: str, **values: int | str) -> list[int]:
         return [value for (value,) in self._run(query, {"scope": self._scope, **values})]
+
+
+def _is_under(column: str) -> str:
+    # "0" is the character after "/".
+    return f"({column} = :folder OR ({column} > :folder || '/' AND {column} < :folder || '0'))"
 
 
 def _blocks(chunks: Sequence[Chunk]) -> Iterator[list[Chunk]]:

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from ..core import CallContext, Passage, SurefootError
 from .database import DamagedIndex, Database, StoredChunk, open_database
 from .embedder import DEFAULT_EMBEDDER, Embedder
+from .erasure import LostLines, clear_removed, discard
 from .excerpts import Excerpt, excerpt, find_note
 from .neighbours import Neighbours
 from .passages import choose_passages
@@ -45,6 +46,8 @@ class NotesIndex:
         self.roots = list(dict.fromkeys(map(_absolute, roots)))
         self.store = _absolute(store)
         self.embedder = Embedder(embedder)
+        self.on_lost: Callable[[LostLines], None] = lambda lost: None
+        """Told of text that has left the notes, so that copies of it can go too."""
         self._lock = threading.Lock()
         self._notes: dict[str, int] = {}
         self._report = IndexReport()
@@ -125,7 +128,7 @@ class NotesIndex:
                 return attempt()
             except DamagedIndex:
                 context.report("The index is damaged, so it is being built again")
-                self._file.unlink(missing_ok=True)
+                discard(self._file)
                 return attempt()
 
     def _update(self, context: CallContext) -> None:
@@ -135,6 +138,7 @@ class NotesIndex:
             context.report(f"The embedder has changed to {self.embedder.name}, so the index is being rebuilt")
         with open_database(self._file) as database:
             self._report, self._notes = Update(database, found, self.embedder, context).run()
+        clear_removed(self._file, self._report.added > 0, self.on_lost)
 
     @contextmanager
     def _turn(self, context: CallContext) -> Iterator[None]:
@@ -174,23 +178,6 @@ class NotesIndex:
             example = f"{Path(skipped[0].path).name} ({skipped[0].reason})"
             return f"{message}: {len(skipped)} skipped, such as {example}."
         return message + "."
-
-
-def forget_folder(store: Path, folder: str | Path) -> int:
-    """Erases all that the store holds of the files under `folder`, and returns how many they were."""
-    forgotten: set[str] = set()
-    for file in _absolute(store).glob("*.sqlite3"):
-        with open_database(file) as database:
-            with database.writing():
-                records = database.files_under(_absolute(folder))
-                for id in records:
-                    database.remove_file(id)
-                database.remove_unused_vectors()
-            database.erase_removed_text()
-        for derived in file.parent.glob(f"{file.stem}.faiss*"):
-            derived.unlink(missing_ok=True)
-        forgotten |= {record.path for record in records.values() if not record.problem}
-    return len(forgotten)
 
 
 def _absolute(path: str | Path) -> Path:

@@ -42,8 +42,8 @@ def search(
     settings = load_settings(notes=notes, embedder=embedder)
     with closing(open_notes(settings)) as opened, Activity(stderr()) as activity:
         passages = opened.search(query, k, activity.context)
-        skipped = opened.refresh(activity.context).skipped
-    show_skipped(stderr(), skipped)
+        report = opened.refresh(activity.context)
+    show_skipped(stderr(), report.skipped + report.unread)
     if as_json:
         print_json({"passages": passages})
     else:

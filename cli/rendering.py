@@ -79,7 +79,7 @@ def show_result(screen: Screen, result: ToolResult) -> None:
 
 
 def show_report(screen: Screen, report: IndexReport) -> None:
-    show_skipped(screen, report.skipped, most=None)
+    show_skipped(screen, report.skipped + report.unread, most=None)
     total = report.added + report.updated + report.unchanged
     screen.print(
         f"{counted(total, 'note')} indexed: {report.added:,} added, {report.updated:,} updated, "

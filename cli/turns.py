@@ -110,8 +110,9 @@ class Turns:
             raise
 
     def tell_skipped(self, report: IndexReport) -> None:
-        show_skipped(self._screen, [file for file in report.skipped if file not in self._told])
-        self._told |= set(report.skipped)
+        skipped = report.skipped + report.unread
+        show_skipped(self._screen, [file for file in skipped if file not in self._told])
+        self._told |= set(skipped)
         self._activity.doing("Thinking")
 
     def _show(self, event: Event) -> None:

@@ -16,9 +16,14 @@ class Place(BaseModel, frozen=True):
     slide: int | None = None
     cell: str | None = None
     timestamp: str | None = None
+    ocr: bool = False
+    """The text was recognised in a picture, so a letter or digit may be wrong."""
 
     def locator(self) -> str:
         """What follows the path when the place is shown: ":12", ", page 3" or " at 4:05"."""
+        return self._position() + " (OCR)" * self.ocr
+
+    def _position(self) -> str:
         if self.page is not None:
             return f", page {self.page}"
         if self.slide is not None:

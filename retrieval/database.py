@@ -16,7 +16,7 @@ from ..core import Passage, SurefootError
 from .chunking import Chunk
 from .words import indexable
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 StoredVectors = dict[int, NDArray[np.float16]]
 WordTable = Literal["chunk_words", "block_words"]
 
@@ -27,7 +27,12 @@ _LISTED = "(SELECT value FROM json_each(?))"
 _BUSY_SECONDS = 60
 _CHUNKS_PER_BLOCK = 6
 _WORDS = "USING fts5 (text, tokenize = 'porter unicode61 remove_diacritics 2')"
-# An index of an older format keeps its vectors, which are slow to make, and reads its files again.
+_SINCE_FORMAT_2 = [
+    "ALTER TABLE files ADD COLUMN unread TEXT DEFAULT ''",
+    "ALTER TABLE chunks ADD COLUMN ocr INTEGER DEFAULT 0",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+]
+# An index of format 1 keeps its vectors, which are slow to make, and reads its files again.
 _SCHEMA = [
     *(f"DROP TABLE IF EXISTS {table}" for table in ("revision", "files", "chunks", *get_args(WordTable))),
     "CREATE TABLE IF NOT EXISTS vectors (key INTEGER UNIQUE, vector BLOB)",
@@ -38,7 +43,6 @@ _SCHEMA = [
         heading TEXT, page INTEGER, slide INTEGER, cell TEXT, timestamp TEXT, text TEXT)""",
     "CREATE INDEX chunks_by_key ON chunks (key)",
     *(f"CREATE VIRTUAL TABLE {table} {_WORDS}" for table in get_args(WordTable)),
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 ]
 
 
@@ -55,6 +59,8 @@ class FileRecord(NamedTuple):
     digest: str
     problem: str | None = None
     """Why it is skipped."""
+    unread: str = ""
+    """The parts that could not be read, one a line."""
 
 
 class StoredChunk(NamedTuple):
@@ -69,6 +75,7 @@ class StoredChunk(NamedTuple):
     cell: str | None
     timestamp: str | None
     text: str
+    ocr: bool
     path: str
 
     def passage(self, start: int = 0, end: int | None = None) -> Passage:
@@ -79,7 +86,7 @@ class StoredChunk(NamedTuple):
         place = {
             name: getattr(self, name) for name in ("path", "heading", "page", "slide", "cell", "timestamp")
         }
-        return Passage(text=text, start_line=line, end_line=line + text.count("\n"), **place)
+        return Passage(text=text, start_line=line, end_line=line + text.count("\n"), ocr=self.ocr, **place)
 
 
 @contextmanager
@@ -114,7 +121,7 @@ class Database:
     def create_tables(self) -> None:
         with self.writing():
             if self.version() < FORMAT_VERSION:  # Another process may have been quicker.
-                for statement in _SCHEMA:
+                for statement in _SCHEMA * (self.version() < 2) + _SINCE_FORMAT_2:
                     self._run(statement)
 
     @contextmanager
@@ -145,8 +152,9 @@ class Database:
     def put_file(self, record: FileRecord, chunks: Sequence[Chunk] | None) -> None:
         """With `chunks` None, the file keeps the chunks that it has."""
         [(file,)] = self._run(
-            "INSERT INTO files VALUES (NULL, :path, :root, :stamp, :digest, :problem) ON CONFLICT (path) DO "
-            "UPDATE SET root = :root, stamp = :stamp, digest = :digest, problem = :problem RETURNING id",
+            "INSERT INTO files VALUES (NULL, :path, :root, :stamp, :digest, :problem, :unread) ON CONFLICT (path) DO "
+            "UPDATE SET root = :root, stamp = :stamp, digest = :digest, problem = :problem, unread = :unread "
+            "RETURNING id",
             record._asdict(),
         )
         if chunks is None:
@@ -166,8 +174,8 @@ class Database:
             self._run(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", (id, words))
 
         for id, chunk in enumerate(chunks, first):
-            row = (id, chunk.key, first, chunk.start_line, *place, chunk.text)
-            self._run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            row = (id, chunk.key, first, chunk.start_line, *place, chunk.text, section.ocr)
+            self._run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             put_words("chunk_words", id, chunk.text)
         put_words("block_words", first, "".join(chunk.text for chunk in chunks))
 
@@ -242,6 +250,12 @@ class Database:
             match=match,
             count=count,
         )
+
+    def chunks_within(self, files: Sequence[int], match: str, count: int) -> list[int]:
+        """Of these files, the first chunks and the best matches."""
+        query = f"SELECT rowid FROM chunk_words(?) WHERE rowid >> {_POSITION_BITS} IN {_LISTED} ORDER BY rank LIMIT ?"
+        best = [id for (id,) in self._run(query, (match, json.dumps(files), count))]
+        return best + [_ids_of(file)[0] + position for file in files for position in range(3)]
 
     def keyword_scores(self, table: WordTable, match: str, ids: Sequence[int]) -> list[float]:
         """The BM25 score of each id, higher being better."""

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+FRONT_MATTER = "(front matter)"
+"""The heading of the section that holds a note's properties."""
+
 
 @dataclass(frozen=True)
 class Section:
@@ -16,6 +19,15 @@ class Section:
     slide: int | None = None
     cell: str | None = None
     timestamp: str | None = None
+    ocr: bool = False
+    """Recognised in a picture, so a letter or digit may be wrong."""
+
+
+@dataclass(frozen=True)
+class Document:
+    sections: list[Section]
+    unread: list[str]
+    """What the sections lack, each as "place: cause"."""
 
 
 class Unreadable(Exception):

@@ -72,7 +72,9 @@ def excerpt(
         text = text[:cut]
     passages = [chunk.passage() for chunk in chunks]
     first = next((passage for passage in passages if passage.end_line >= start_line), None)
-    place = first.model_dump(include={"heading", "page", "slide", "cell", "timestamp"}) if first else {}
+    place = (
+        first.model_dump(include={"heading", "page", "slide", "cell", "timestamp", "ocr"}) if first else {}
+    )
     return Excerpt(
         path=path,
         text=text,

@@ -62,7 +62,17 @@ class NotesIndex:
             mended = mend_spelling(query, database, self.embedder) if self.aids.spelling else query
             vector = self.embedder.embed_queries([mended], context)[0]
             with database.reading():
-                return rank_chunks(mended, vector, k, database, self._neighbours, self.embedder, self.aids)
+                return rank_chunks(
+                    mended,
+                    vector,
+                    k,
+                    database,
+                    self._neighbours,
+                    self.embedder,
+                    self.aids,
+                    self._notes,
+                    self.roots,
+                )
 
         ranking = self._when_fresh(rank, context)
         if self.aids.sentences:

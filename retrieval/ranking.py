@@ -1,13 +1,17 @@
 """The first stage of a search: ordering chunks by meaning and by keywords together."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .database import Database, StoredChunk, WordTable
+from .document import FRONT_MATTER
 from .embedder import Embedder, Vectors
+from .names import FrontMatter, Weights, named_by_path
 from .neighbours import Neighbours
 from .words import match_terms, query_terms
 
@@ -20,6 +24,8 @@ _CLEARLY_RELATED = 0.4
 _MAX_CHUNKS_WITH_ALL_TERMS = 5
 # BM25 costs time for each chunk that holds a term, so candidates come from the rarest terms.
 _MAX_POSTINGS = 4000
+_RARE_POSTINGS = 5
+_MAX_NAMED_NOTES = 100
 
 Scores = NDArray[np.floating]
 
@@ -54,7 +60,10 @@ def rank_chunks(
     neighbours: Neighbours,
     embedder: Embedder,
     aids: SearchAids,
+    notes: Mapping[str, int],
+    roots: Sequence[Path],
 ) -> Ranking:
+    """`notes` gives the id of each note in scope."""
     count, terms = max(_CANDIDATES, k), query_terms(query) if aids.keywords else []
     ids = (
         database.chunks_with_vectors(neighbours.nearest(database, vector, count), 2 * count)
@@ -63,7 +72,14 @@ def rank_chunks(
     )
     with_all_terms = _with_all_terms(database, terms)
     chunks = database.chunks({*ids, *with_all_terms, *_with_rare_terms(database, terms, count)})
+    named = _named_notes(query, database, chunks, list(notes), roots) if terms else {}
+    if named:
+        files = [notes[path] for path in sorted(named, key=lambda path: -named[path])[:_MAX_NAMED_NOTES]]
+        chunks = database.chunks(
+            {*(chunk.id for chunk in chunks), *database.chunks_within(files, match_terms(terms), count)}
+        )
     scores = _ALL_TERMS * np.isin([chunk.id for chunk in chunks], with_all_terms)
+    scores += [named.get(chunk.path, 0.0) for chunk in chunks]
     if chunks and aids.meaning:
         stored = database.vectors(chunk.key for chunk in chunks)
         meaning = embedder.relatedness(np.array([stored[chunk.key] for chunk in chunks], np.float32), vector)
@@ -76,8 +92,25 @@ def rank_chunks(
     distinct: dict[tuple[str, int], int] = {}
     for i in np.argsort(-scores, kind="stable").tolist():
         distinct.setdefault((chunks[i].path, chunks[i].key), i)
-    order = list(distinct.values())
+    ranked, front_matter = [chunks[i] for i in distinct.values()], FrontMatter(query, chunks)
+    order = [
+        i
+        for i in distinct.values()
+        if chunks[i].heading != FRONT_MATTER or front_matter.is_wanted(chunks[i], ranked)
+    ]
     return Ranking(terms, vector, [chunks[i] for i in order], scores[order].tolist())
+
+
+def _named_notes(
+    query: str, database: Database, chunks: list[StoredChunk], paths: list[str], roots: Sequence[Path]
+) -> Weights:
+    def is_rare(word: str) -> bool:
+        return database.count_matches([match_terms([word])], _RARE_POSTINGS + 1)[0] <= _RARE_POSTINGS
+
+    named = named_by_path(query, paths, roots, is_rare)
+    for path, weight in FrontMatter(query, chunks).named().items():
+        named[path] = named.get(path, 0) + weight
+    return named
 
 
 def _with_all_terms(database: Database, terms: list[str]) -> list[int]:

@@ -12,9 +12,11 @@ from pydantic import BaseModel
 from ..core import CallContext
 from .chunking import CHUNKING_VERSION, Chunk, chunk_section
 from .database import Database, FileRecord, StoredVectors
-from .document import Unreadable
+from .document import Section, Unreadable
 from .embedder import Embedder
-from .readers import READERS_VERSION, read_document
+from .readers import READERS_VERSION, read_file
+from .readers.formats import may_hold_pictures
+from .readers.ocr import is_installed as has_ocr
 from .walk import find_notes
 
 _RECIPE = f"{READERS_VERSION}.{CHUNKING_VERSION}"
@@ -38,11 +40,14 @@ class IndexReport(BaseModel):
     removed: int = 0
     unchanged: int = 0
     skipped: list[Skipped] = []
+    unread: list[Skipped] = []
+    """Parts of indexed files that could not be read. Each reason begins with the place."""
 
 
 @dataclass(frozen=True)
 class _Note:
     root: str
+    recipe: str
     stamp: str
     size: int
 
@@ -58,6 +63,7 @@ class Survey:
 
 def survey(roots: Sequence[Path]) -> Survey:
     found = Survey(roots, {}, {})
+    with_pictures = _RECIPE + "+ocr" * has_ocr()  # So that scans are read once OCR is installed.
     for root in roots:
         listing = find_notes(root)
         found.skipped.update((str(path), reason) for path, reason in listing.skipped)
@@ -66,9 +72,10 @@ def survey(roots: Sequence[Path]) -> Survey:
                 status = path.stat()
             except OSError:  # Editors save by replacing, so a file can vanish between two looks.
                 continue
-            stamp = f"{_RECIPE} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            recipe = with_pictures if may_hold_pictures(path.name) else _RECIPE
+            stamp = f"{recipe} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
             is_settled = abs(time.time_ns() - status.st_mtime_ns) > _SETTLED_NS
-            found.notes[str(path)] = _Note(str(root), stamp if is_settled else "", status.st_size)
+            found.notes[str(path)] = _Note(str(root), recipe, stamp if is_settled else "", status.st_size)
     return found
 
 
@@ -112,27 +119,28 @@ class Update:
 
     def _examine(self, path: str, note: _Note, before: FileRecord | None) -> None:
         self._batch_bytes += note.size
-        record = FileRecord(path, note.root, note.stamp, _digest(path))
+        record = FileRecord(path, note.root, note.stamp, _digest(path, note.recipe))
         if before and record.digest and record.digest == before.digest:
             if record.stamp != before.stamp:
-                self._batch.append((record._replace(problem=before.problem), None))
+                self._batch.append((record._replace(problem=before.problem, unread=before.unread), None))
             return
         was_indexed = before is not None and before.problem is None
         self._context.report(_TASK, self._done_bytes, self._total_bytes)
         try:
-            chunks = self._chunk(path)
+            document = read_file(Path(path), self._context)
         except Unreadable as cause:
             self._report.removed += was_indexed
             self._batch.append((record._replace(problem=str(cause)), []))
             return
         self._report.updated += was_indexed
         self._report.added += not was_indexed
-        self._batch.append((record, chunks))
+        chunks = self._chunk(document.sections)
+        self._batch.append((record._replace(unread="\n".join(document.unread)), chunks))
         self._batch_chunks += len(chunks)
 
-    def _chunk(self, path: str) -> list[Chunk]:
+    def _chunk(self, sections: Sequence[Section]) -> list[Chunk]:
         chunks: list[Chunk] = []
-        for section in read_document(Path(path)):
+        for section in sections:
             self._context.raise_if_cancelled()
             chunks += chunk_section(section, self._embedder.count_tokens, self._embedder.token_limit)
         return chunks
@@ -183,15 +191,20 @@ class Update:
         skipped |= {record.path: record.problem for record in present.values() if record.problem}
         notes = {record.path: id for id, record in present.items() if not record.problem}
         report.skipped = [Skipped(path=path, reason=skipped[path]) for path in sorted(skipped.keys() - notes)]
+        report.unread = [
+            Skipped(path=record.path, reason=part)
+            for record in sorted(present.values())
+            for part in record.unread.splitlines()
+        ]
         report.unchanged = len(notes) - report.added - report.updated
         if report.added or report.updated:
             self._context.report(_TASK, self._total_bytes, self._total_bytes)
         return report, notes
 
 
-def _digest(path: str) -> str:
+def _digest(path: str, recipe: str) -> str:
     try:
         with Path(path).open("rb") as file:
-            return f"{_RECIPE} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+            return f"{recipe} {hashlib.file_digest(file, 'sha256').hexdigest()}"
     except OSError:  # The reader meets the same error, and words it.
         return ""

@@ -4,16 +4,23 @@ import stat
 from importlib import import_module
 from pathlib import Path
 
-from ..document import Section, Unreadable
+from ...core import CallContext, Cancelled
+from ..document import Document, Section, Unreadable
+from .extract import Extract
 from .formats import format_of, is_key_file
 from .withheld import without_keys_and_blobs
 
-READERS_VERSION = 3
+READERS_VERSION = 4
 """Raise this when any reader's output changes, so that indexes read their files again."""
 
 
 def read_document(path: Path) -> list[Section]:
     """The file's text in reading order. A blank file has no sections, and a bad one raises `Unreadable`."""
+    return read_file(path).sections
+
+
+def read_file(path: Path, context: CallContext | None = None) -> Document:
+    """As `read_document`, together with the parts of the file that could not be read."""
     if is_key_file(path.name):
         raise Unreadable("key or credential file")
     try:
@@ -24,9 +31,10 @@ def read_document(path: Path) -> list[Section]:
         raise Unreadable("not a regular file")
     file_format = format_of(path.name, status.st_size)
     reader = getattr(import_module(f".{file_format.module}", __name__), file_format.function)
+    extract = Extract(context or CallContext())
     try:
-        sections = reader(path)
-    except Unreadable:
+        reader(path, extract)
+    except (Unreadable, Cancelled):
         raise
     except PermissionError as error:
         raise Unreadable(f"cannot be opened: {error.strerror}") from error
@@ -35,4 +43,7 @@ def read_document(path: Path) -> list[Section]:
             raise Unreadable("the file is empty") from error
         detail = " ".join(repr(error).split())[:120]
         raise Unreadable(f"damaged, or not in {file_format.name} format: {detail}") from error
-    return without_keys_and_blobs(sections)
+    unread = extract.unread()
+    if unread and not extract.sections:
+        raise Unreadable("; ".join(unread))
+    return Document(without_keys_and_blobs(extract.sections), unread)

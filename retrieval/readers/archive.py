@@ -1,4 +1,4 @@
-"""Word, PowerPoint, Excel and EPUB files are zip archives, which are measured before they are unpacked."""
+"""Office, OpenDocument and EPUB files are zip archives, which are measured before they are unpacked."""
 
 from pathlib import Path
 from zipfile import ZipFile

@@ -9,8 +9,13 @@ import chardet
 
 from ..document import Unreadable
 
-_LOOK_ALIKES = ("hz", "utf-7")  # Old mail encodings, which ASCII such as TeX's "~{" can pass for.
-_TERMINAL_CONTROL = re.compile(rb"\x07|\x1b(?=[\[\]\\])")  # A few would make a short note look binary.
+# Rare encodings, which TeX's "~{" or a few Western symbols can pass for.
+_LOOK_ALIKES = ("hz", "utf-7", "cp720", "kz1048")
+# A "µ" or "½" among digits fits every encoding about equally badly, and then the commonest should win.
+_LEADS: dict[str | None, float] = {"Windows-1252": 0.08}
+_TERMINAL_CONTROL = re.compile(
+    rb"[\x07\x08]|\x1b(?=[\[\]\\]|\(B\x1b\[)"
+)  # A few would make a short note look binary.
 
 
 def decode(data: bytes) -> str:
@@ -29,12 +34,27 @@ def decode_stream(blocks: Iterable[bytes]) -> Iterator[str]:
 
 
 def _encoding(data: bytes) -> str:
-    encoding = chardet.detect(
+    guesses = chardet.detect_all(
         _TERMINAL_CONTROL.sub(b" ", data),
+        ignore_threshold=True,
         max_bytes=len(data) + 1,
         prefer_superset=True,
         exclude_encodings=_LOOK_ALIKES,
-    )["encoding"]
+    )
+    encoding = max(guesses, key=lambda guess: guess["confidence"] + _LEADS.get(guess["encoding"], 0))[
+        "encoding"
+    ]
     if encoding is None:
         raise Unreadable("binary data, not text")
+    if not encoding.lower().startswith(("utf", "ascii")):
+        _refuse_mixed(data)
     return encoding
+
+
+def _refuse_mixed(data: bytes) -> None:
+    """No one encoding reads UTF-8 with stray bytes, and any other would garble all of its accents."""
+    text = data.decode(errors="replace")
+    num_stray = text.count("\ufffd")
+    if 0 < 2 * num_stray <= len(text) - len(text.encode("ascii", "ignore")):
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
+        raise Unreadable(f"mixed encodings: it is UTF-8, but line {line} is not; retype that line's symbols")

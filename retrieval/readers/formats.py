@@ -22,6 +22,7 @@ _CODE = """
     ini ipy java jl js json jsonl jsx kt lean lisp lua m mjs ml php pl proto ps1 py pyi pyx r rb rkt rs sas
     scala scm scss sh sql svelte swift toml ts tsx v vhd vue xml yaml yml zig zsh
 """
+_PICTURES = "avif bmp jpeg jpg png tif tiff webp"
 _SUFFIXES = {
     _PLAIN: "txt text",
     Format("text", "text", "read_code", 5 * MB): _CODE + " log",
@@ -29,17 +30,22 @@ _SUFFIXES = {
     Format("Markdown", "markdown", "read_markdown", 20 * MB): "md markdown mdown mdx qmd rmd",
     Format("PDF", "pdf", "read_pdf", 500 * MB): "pdf",
     Format("Word", "word", "read_word", 500 * MB): "docx",
+    Format("OpenDocument", "open_document", "read_open_document", 500 * MB): "odt",
+    Format("RTF", "rich_text", "read_rich_text", 100 * MB): "rtf",
+    Format("mail", "mail", "read_mail", 100 * MB): "eml",
+    Format("picture", "pictures", "read_picture", 100 * MB): _PICTURES,
     Format("PowerPoint", "slides", "read_slides", 500 * MB): "pptx",
-    Format("Excel", "sheets", "read_workbook", 50 * MB): "xlsx xlsm",
-    Format("CSV", "sheets", "read_csv", 20 * MB): "csv tsv",
+    Format("Excel", "workbook", "read_workbook", 50 * MB): "xlsx xlsm",
+    Format("CSV", "delimited", "read_csv", 20 * MB): "csv tsv",
     Format("HTML", "web", "read_html", 50 * MB): "htm html xhtml",
     Format("EPUB", "web", "read_epub", 500 * MB): "epub",
     Format("notebook", "notebook", "read_notebook", 100 * MB): "ipynb",
     Format("subtitle", "subtitles", "read_subtitles", 20 * MB): "srt vtt",
 }
 _FORMATS = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-_SAVE_AS = {"doc": "docx", "odt": "docx", "rtf": "docx", "pages": "docx", "ppt": "pptx", "odp": "pptx"}
-_SAVE_AS |= {"xls": "xlsx", "ods": "xlsx", "numbers": "xlsx"}
+_WITH_PICTURES = tuple(f".{suffix}" for suffix in f"{_PICTURES} docx odt pdf pptx rtf xlsm xlsx".split())
+_SAVE_AS = {"doc": "docx", "pages": "docx", "ppt": "pptx", "odp": "pptx"}
+_SAVE_AS |= {"xls": "xlsx", "ods": "xlsx", "numbers": "xlsx", "msg": "eml", "heic": "jpg", "heif": "jpg"}
 
 # "Lecture 2.1" and "Dr. Lee's talk" have a dot but no suffix.
 _SUFFIX = re.compile(r"\.(\d*[a-z][a-z0-9_~-]*)\Z")
@@ -61,6 +67,10 @@ _KEY_FILE = re.compile(
 
 def is_key_file(name: str) -> bool:
     return _KEY_FILE.fullmatch(name.lower()) is not None
+
+
+def may_hold_pictures(name: str) -> bool:
+    return name.lower().endswith(_WITH_PICTURES)
 
 
 def format_of(name: str, size: int) -> Format:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from ..document import Section
+from ..document import FRONT_MATTER, Section
 from .decoding import decode
-from .outline import MAX_TITLE_CHARS, Heading, split_at_headings
+from .extract import Extract
+from .outline import MAX_TITLE_CHARS, Heading, split_at_headings, trimmed
 
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 _INLINE = MarkdownIt("commonmark")
@@ -20,10 +21,13 @@ _WIKI_LINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
 _DISPLAY_MATH = re.compile(r"^\$\$[^$\n]*\n(?:[^$\n]+\n){0,50}[^$\n]*\$\$", re.MULTILINE)
 
 
-def read_markdown(path: Path) -> list[Section]:
+def read_markdown(path: Path, extract: Extract) -> None:
     lines = decode(path.read_bytes()).split("\n")
     start = front_matter_end(lines)
-    return split_at_headings(lines, markdown_headings([""] * start + lines[start:]), start)
+    if start:
+        first = next(number for number, line in enumerate(lines, 1) if line.strip())
+        extract.sections += trimmed(Section("\n".join(lines[first : start - 1]), first + 1, FRONT_MATTER))
+    extract.sections += split_at_headings(lines, markdown_headings([""] * start + lines[start:]), start)
 
 
 def front_matter_end(lines: list[str]) -> int:

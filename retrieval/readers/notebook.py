@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..document import Section, Unreadable
+from ..document import Unreadable
 from .decoding import decode
 from .extract import Extract
 from .markdown import markdown_headings
@@ -16,20 +16,21 @@ MAX_OUTPUT_CHARS = 4_000
 _OBJECT_NAME = re.compile(r"<\w[^<>\n]*>")
 
 
-def read_notebook(path: Path) -> list[Section]:
+def read_notebook(path: Path, extract: Extract) -> None:
     notebook = json.loads(decode(path.read_bytes()))
     if "worksheets" in notebook:
         raise Unreadable("a notebook in format 3 or older; open and save it in Jupyter")
-    extract = Extract()
     for number, cell in enumerate(notebook["cells"], 1):
         source = _joined(cell.get("source"))
         if cell.get("cell_type") == "markdown":
             _write_markdown(extract, source.splitlines())
         else:
             extract.paragraph(source)
-            extract.paragraph(_shortened("\n".join(map(_output_text, cell.get("outputs") or []))))
+            output = "\n".join(map(_output_text, cell.get("outputs") or []))
+            extract.paragraph(_shortened(output))
+            if len(output) > MAX_OUTPUT_CHARS:
+                extract.leave_out("the middle of a long output is left out", "cell", number)
         extract.close(cell=str(number))
-    return extract.sections
 
 
 def _joined(text: str | list[str] | None) -> str:

@@ -26,7 +26,15 @@ class Line:
     row: int
     """Shared by the lines that were drawn one after another at one height."""
     is_in_margin: bool
+    is_bold: bool = False
     is_table_row: bool = False
+    """It has wide gaps, but no columns were found."""
+    is_table: bool = False
+    """A whole table, with a line of text for each row."""
+
+
+def table_line(text: str, left: float, right: float, top: float, size: float, row: int) -> Line:
+    return Line(text, left, right, top, size, row, is_in_margin=False, is_table_row=True, is_table=True)
 
 
 def body_size(pages: list[list[Line]]) -> float:
@@ -101,11 +109,13 @@ def in_reading_order(lines: list[Line]) -> list[Line]:
 
 
 def _joined(row: list[Line]) -> Line:
+    if len(row) == 1:
+        return row[0]
     return replace(
         max(row, key=lambda line: len(line.text)),
         text=" ".join(line.text for line in row),
-        left=row[0].left,
-        right=row[-1].right,
+        left=min(line.left for line in row),
+        right=max(line.right for line in row),
         is_table_row=any(after.left - before.right > 2 * after.size for before, after in pairwise(row)),
     )
 
@@ -122,7 +132,7 @@ def _by_column(lines: list[Line], max_columns: int) -> list[Line]:
         left = [line for line in band if line.left < gutter]
         right = [line for line in band if line.left >= gutter]
         num_crossings = sum((a.left < gutter) != (b.left < gutter) for a, b in pairwise(band))
-        if num_crossings >= 3 and _is_prose(left) and _is_prose(right):
+        if num_crossings >= 3 and is_prose(left) and is_prose(right):
             band = _by_column(left, max_columns - 1) + _by_column(right, max_columns - 1)
         ordered += band
     return ordered
@@ -132,7 +142,7 @@ def _is_wordy(line: Line) -> bool:
     return line.text.count(" ") >= 2 and len(line.text) >= 18
 
 
-def _is_prose(column: list[Line]) -> bool:
+def is_prose(column: list[Line]) -> bool:
     """Unlike a table's cells, lines of prose are long and often begin in the middle of a sentence."""
     num_wordy = sum(map(_is_wordy, column))
     num_continuing = sum(line.text[0].islower() for line in column)

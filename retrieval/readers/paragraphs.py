@@ -66,19 +66,19 @@ def paragraphs(lines: list[Line], body_size: float, spelling: Spelling) -> Itera
             parts.append(spelling.line_before(line, lines[index + 1]))
         else:
             text = "".join([*parts, line.text])
-            yield Paragraph(text, line.size, _is_heading(text, line.size, body_size))
+            yield Paragraph(text, line.size, not line.is_table and _is_heading(text, line.size, body_size))
             parts = []
 
 
 def _is_broken(line: Line) -> bool:
-    return _BROKEN_END.match(line.text[-2:]) is not None
+    return _BROKEN_END.match(line.text[-2:]) is not None and not line.is_table
 
 
 def _runs_on(line: Line, following: Line, nearby: list[Line]) -> bool:
     is_mid_sentence = following.text[0].islower() and line.text[-1] not in ".!?:"
     if abs(line.size - following.size) > (0.14 if is_mid_sentence else 0.08) * line.size:
         return False
-    if _is_broken(line):
+    if _is_broken(line) and not following.is_table:
         return True
     if line.is_table_row or following.is_table_row or _LIST_MARK.match(following.text):
         return False

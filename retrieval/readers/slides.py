@@ -1,4 +1,4 @@
-"""PowerPoint decks: one section a slide, with its speaker notes."""
+"""PowerPoint decks: one section a slide, with its speaker notes and comments."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,61 +8,74 @@ from pptx import Presentation
 from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.shapes.group import GroupShape
 
-from ..document import Section
-from .archive import check_archive
-from .extract import Extract, superscript
+from .comments import comment_text
+from .drawings import body_text, graphic_texts
+from .extract import Extract
 from .outline import Trail
-from .tables import table_text
+from .package import Link, Package, is_on, open_package
+from .pictures import write_picture
 
 _REPEATED_ON_EVERY_SLIDE = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
-# python-pptx lists no shape that holds an equation, so those are read from the XML.
-_EQUATION_PARAGRAPHS = ".//*[local-name()='AlternateContent']/*[local-name()='Choice']//a:p"
 
 
-def read_slides(path: Path) -> list[Section]:
-    check_archive(path)
-    extract = Extract()
-    for number, slide in enumerate(Presentation(str(path)).slides, 1):
-        extract.trail = Trail()
-        for raised in slide.element.xpath(".//a:r[a:rPr/@baseline > 0]/a:t"):
-            raised.text = superscript(raised.text or "")
-        title = slide.shapes.title
-        if title is not None and title.has_text_frame:
-            extract.heading(1, title.text)
-        for text in _texts([shape for shape in slide.shapes if shape != title]):
+def read_slides(path: Path, extract: Extract) -> None:
+    with open_package(path) as package:
+        authors = {
+            author.get("id"): author.get("name")
+            for name in package.linked(package.main, "commentAuthors", "authors")
+            for author in package.xml(name)
+        }
+        deck = Presentation(package.edited())
+        # Listing the slides renames their parts, so the names are taken first.
+        names = {
+            link.target_part: link.target_part.partname[1:]
+            for link in deck.part.rels.values()
+            if not link.is_external
+        }
+        seen_pictures: set[str] = set()
+        for number, slide in enumerate(deck.slides, 1):
+            extract.trail = Trail()
+            links = package.links(names[slide.part])
+            _write_slide(extract, package, links, slide)
+            for link in links.values():
+                for comment in package.xml(link.target) if link.kind == "comments" else []:
+                    text = comment.findtext("{*}text") or body_text(comment)
+                    extract.paragraph(comment_text(text, authors.get(comment.get("authorId"))))
+            if any("Equation" in item.get("progId", "") for item in slide.element.iter("{*}oleObj")):
+                extract.leave_out("an equation from the old Equation Editor is not read", "slide", number)
+            extract.close(slide=number)
+            for name in sorted(
+                {link.target for link in links.values() if link.kind == "image"} - seen_pictures
+            ):
+                seen_pictures.add(name)
+                write_picture(extract, package.read(name), "slide", number)
+
+
+def _write_slide(extract: Extract, package: Package, links: dict[str, Link], slide: Any) -> None:
+    # python-pptx lists no shape that is wrapped with a fallback, as each with an equation is.
+    for wrapper in list(slide.element.iter("{*}AlternateContent")):
+        for content in wrapper.findall("{*}Choice[1]/*"):
+            wrapper.addprevious(content)
+        wrapper.getparent().remove(wrapper)
+    title = slide.shapes.title
+    if title is not None:
+        extract.heading(1, body_text(title.element))
+    for shape in _shapes([shape for shape in slide.shapes if shape != title]):
+        for text in (
+            [body_text(shape.element)]
+            if shape.has_text_frame
+            else graphic_texts(package, links, shape.element)
+        ):
             extract.paragraph(text)
-        for paragraph in slide.element.xpath(_EQUATION_PARAGRAPHS):
-            extract.paragraph(" ".join(paragraph.xpath(".//*[local-name()='t']/text()")))
-        notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
-        if notes is not None:
-            extract.paragraph(notes.text)
-        extract.close(slide=number)
-    return extract.sections
+    notes = slide.notes_slide.notes_placeholder if slide.has_notes_slide else None
+    if notes is not None:
+        extract.paragraph(body_text(notes.element))
 
 
-def _texts(shapes: Any) -> Iterator[str]:
+def _shapes(shapes: Any) -> Iterator[Any]:
     for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
         if shape.is_placeholder and shape.placeholder_format.type in _REPEATED_ON_EVERY_SLIDE:
             continue
-        if isinstance(shape, GroupShape):
-            yield from _texts(shape.shapes)
-        elif shape.has_text_frame:
-            yield shape.text_frame.text
-        elif getattr(shape, "has_table", False):
-            rows = [[cell.text for cell in row.cells] for row in shape.table.rows]
-            yield table_text(rows, has_header=shape.table.first_row)
-        elif getattr(shape, "has_chart", False):
-            yield from _chart_texts(shape.chart)
-
-
-def _chart_texts(chart: Any) -> Iterator[str]:
-    """From the XML, because python-pptx raises on the chart types that it cannot draw."""
-    yield " ".join(chart.element.xpath(".//c:title//a:t/text()"))
-    for series in chart.element.xpath(".//c:ser"):
-        labels, values = _points(series, "c:cat"), _points(series, "c:val")
-        points = "; ".join(f"{labels[index]}: {value}" for index, value in values.items() if index in labels)
-        yield " | ".join(filter(None, [*series.xpath("./c:tx//c:v/text()"), points]))
-
-
-def _points(series: Any, axis: str) -> dict[str, str]:
-    return {point.get("idx"): point.findtext("{*}v", "") for point in series.xpath(f"./{axis}//c:pt")}
+        if any(is_on(names.get("hidden")) for names in shape.element.iterfind("*/{*}cNvPr")):
+            continue
+        yield from _shapes(shape.shapes) if isinstance(shape, GroupShape) else [shape]

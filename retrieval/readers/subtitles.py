@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..document import Section, Unreadable
 from .decoding import decode
-from .extract import one_line
+from .extract import Extract, one_line
 
 SECTION_CHARS = 250
 SECTION_SECONDS = 15
@@ -31,13 +31,13 @@ class _Cue:
     words: list[str]
 
 
-def read_subtitles(path: Path) -> list[Section]:
+def read_subtitles(path: Path, extract: Extract) -> None:
     """Each section is one line, numbered as the line of the file on which its first cue's text begins."""
     text = decode(path.read_bytes())
     cues = list(_cues(text.split("\n")))
     if not cues and text.strip() and not text.startswith("WEBVTT"):
         raise Unreadable("no timed captions in it")
-    return list(_sections(_without_repeats([cue for cue in cues if cue.words])))
+    extract.sections += _sections(_without_repeats([cue for cue in cues if cue.words]))
 
 
 def _cues(lines: list[str]) -> Iterator[_Cue]:

@@ -1,59 +1,51 @@
 """Table rows as text that can be read on its own: "Name: Ada; Score: 91"."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from .extract import check_length, one_line
-
-Cells = Mapping[int, str]
-"""A row's filled cells by column, counted from 0."""
+from .table_headers import Cells, Row, column_names, header_rows, starts_another_table
 
 MAX_NAME_CHARS = 200
-
-_FIGURE = re.compile(r"[\W_]*\d[\d\W]*")
-_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def filled(row: Sequence[str]) -> Cells:
     return {column: text for column, cell in enumerate(row) if cell and (text := one_line(cell))}
 
 
-def is_figure(cell: str) -> bool:
-    """A number, amount, date or time."""
-    return _FIGURE.fullmatch(cell) is not None
-
-
-def could_name_columns(cells: Cells) -> bool:
-    """Names are words, or a series such as 2023, 2024 or 1, 2, 3 after the first column."""
-    figures = [cell for cell in cells.values() if is_figure(cell)]
-    if not figures:
-        return len(cells) > 1
-    if len(figures) < 2 or is_figure(cells.get(0, "")):
-        return False
-    return all(map(_YEAR.fullmatch, figures)) or figures == [str(n + 1) for n in range(len(figures))]
-
-
-def row_text(cells: Cells, names: Cells) -> str:
-    if not names:
-        return " | ".join(cells.values())
-    return "; ".join(
-        f"{names[column][:MAX_NAME_CHARS].rstrip(':')}: {cell}" if column in names else cell
-        for column, cell in cells.items()
-    )
-
-
-def table_text(rows: Sequence[Sequence[str]], has_header: bool = False) -> str:
-    """A table within a document. Two columns with no marked header are often labels and their values."""
-    table = [cells for row in rows if (cells := filled(row))]
-    width = max(map(len, table), default=0)
-    names: Cells = {}
+def table_text(rows: Iterable[Row]) -> str:
+    """A table within a document."""
     lines: list[str] = []
     num_chars = 0
-    for number, cells in enumerate(table):
-        lines.append(row_text(cells, names))
-        num_chars += len(lines[-1])
+    for _, text in row_texts([row for row in rows if row.cells], is_sheet=False):
+        lines.append(text)
+        num_chars += len(text)
         check_length(num_chars)
-        may_be_header = not names and number < 2 and len(cells) > max(1, width // 2)
-        if may_be_header and ((has_header and number == 0) or (width > 2 and could_name_columns(cells))):
-            names = cells
     return "\n".join(lines)
+
+
+def row_texts(rows: Sequence[Row], is_sheet: bool) -> Iterator[tuple[Row, str]]:
+    """A header of several rows gives one text, at its first row."""
+    header = header_rows(rows, is_sheet)
+    names: Cells = {}
+    header_cells: list[Cells] = []
+    for index, row in enumerate(rows):
+        if is_sheet and index >= header.stop and row.cells not in header_cells:
+            header = starts_another_table(rows, index) or header
+        if header and index == header.start:
+            names = column_names(rows[header.start : header.stop])
+            header_cells = [rows[number].cells for number in header]
+            yield row, " | ".join(names.values())
+        elif index not in header and row.cells not in header_cells:
+            yield row, _row_text(row, names)
+
+
+def _row_text(row: Row, names: Cells) -> str:
+    if not names or (len(row.cells) == 1 and row.spans.get(min(names), 1) >= len(names)):
+        return " | ".join(row.cells.values())
+    parts = []
+    for column, cell in row.cells.items():
+        name = names.get(column, "")
+        if column in row.spans:
+            name = ", ".join(dict.fromkeys(names[own] for own in row.columns_of(column) if own in names))
+        parts.append(f"{name[:MAX_NAME_CHARS].rstrip(':')}: {cell}" if name else cell)
+    return "; ".join(parts)

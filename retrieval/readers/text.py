@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from ..document import Section
 from .decoding import decode
+from .extract import Extract
 from .outline import Heading, split_at_headings
 
 MAX_HEADING_CHARS = 70
@@ -26,22 +26,25 @@ _MARKED = {
 }
 
 
-def read_code(path: Path) -> list[Section]:
-    return split_at_headings(_lines(path), [])
+def read_code(path: Path, extract: Extract) -> None:
+    extract.sections += split_at_headings(_lines(path), [])
 
 
-def read_plain(path: Path) -> list[Section]:
+def read_plain(path: Path, extract: Extract) -> None:
     lines = _lines(path)
     # An author who underlines headings has marked them all, and there is no need to guess.
     underlined = list(_underlined_headings(lines))
-    return split_at_headings(lines, underlined if len(underlined) > 1 else _merged(underlined, lines))
+    extract.sections += split_at_headings(
+        lines, underlined if len(underlined) > 1 else _merged(underlined, lines)
+    )
 
 
-def read_markup(path: Path) -> list[Section]:
+def read_markup(path: Path, extract: Extract) -> None:
     lines = _lines(path)
     suffix = path.suffix.lower()
     if suffix == ".rst":
-        return split_at_headings(lines, _underlined_headings(lines))
+        extract.sections += split_at_headings(lines, _underlined_headings(lines))
+        return
     headings = []
     for number, line in enumerate(lines):
         if suffix == ".tex":
@@ -49,7 +52,7 @@ def read_markup(path: Path) -> list[Section]:
                 headings.append(Heading(number, _TEX_LEVELS.index(match[1]), match[2]))
         elif match := _MARKED[suffix].match(line):
             headings.append(Heading(number, len(match[1]), match[2]))
-    return split_at_headings(lines, headings)
+    extract.sections += split_at_headings(lines, headings)
 
 
 def _lines(path: Path) -> list[str]:

@@ -9,11 +9,14 @@ from zipfile import ZipFile
 
 from lxml import etree
 
-from ..document import Section, Unreadable
+from ..document import Unreadable
 from .archive import check_archive
 from .decoding import decode
-from .extract import Extract, check_length, one_line, superscript
+from .extract import Extract, check_length, one_line
+from .raised_text import END_LOWER, END_RAISE, LOWER, RAISE
+from .table_headers import Row
 from .tables import table_text
+from .web_styles import keep_what_is_seen
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {
@@ -21,28 +24,17 @@ _BLOCKS = {
     *("figcaption", "figure", "footer", "form", "header", "hr", "li", "main", "ol", "p", "pre", "section"),
     *("summary", "table", "td", "th", "tr", "ul", *_HEADINGS),
 }
-_NOT_CONTENT = etree.XPath(
-    "//script | //style | //template | //noscript | //svg | //nav | //select | //title"
-    " | //*[@hidden or @aria-hidden='true' or contains(translate(@style, ' ', ''), 'display:none')]"
-    "[not(self::html | self::body | descendant-or-self::main)]"
-    " | //*[@role='navigation'] | //a[contains(@class, 'headerlink')] | //annotation | //annotation-xml"
-)
-_AROUND_MAIN = etree.XPath(
-    "(//header | //footer | //aside)[not(ancestor::main | ancestor::article | .//main | .//h1)]"
-)
 _EMPTY_XML_TAG = re.compile(r"<(script|style|title|textarea|iframe|svg|a)\b[^<>]*/>")
+_SCRIPTS = {"sup": (RAISE, END_RAISE), "sub": (LOWER, END_LOWER)}
 _MAX_SPAN = 100
 
 
-def read_html(path: Path) -> list[Section]:
-    extract = Extract()
-    _write_page(extract, path.read_bytes())
-    return extract.sections
+def read_html(path: Path, extract: Extract) -> None:
+    write_page(extract, decode(path.read_bytes()))
 
 
-def read_epub(path: Path) -> list[Section]:
+def read_epub(path: Path, extract: Extract) -> None:
     check_archive(path)
-    extract = Extract()
     with ZipFile(path) as book:
         chapters = _chapter_names(book)
         if "META-INF/encryption.xml" in book.namelist():  # Most often it covers only the fonts.
@@ -50,8 +42,7 @@ def read_epub(path: Path) -> list[Section]:
             if {unquote(reference.get("URI", "")) for reference in locked} & set(chapters):
                 raise Unreadable("encrypted with DRM")
         for name in chapters:
-            _write_page(extract, book.read(name))
-    return extract.sections
+            write_page(extract, decode(book.read(name)))
 
 
 def _xml(book: ZipFile, name: str) -> Any:
@@ -70,32 +61,19 @@ def _chapter_names(book: ZipFile) -> list[str]:
     return list(dict.fromkeys(names[item] for item in spine if item in names))
 
 
-def _write_page(extract: Extract, data: bytes) -> None:
+def write_page(extract: Extract, markup: str) -> None:
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # To an HTML parser, XHTML's <title/> opens a title that swallows the page.
-    page: Any = etree.fromstring(_EMPTY_XML_TAG.sub("", decode(data)).encode() or b" ", parser)
+    page: Any = etree.fromstring(_EMPTY_XML_TAG.sub("", markup).encode(errors="replace") or b" ", parser)
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
         raise Unreadable("tags are nested over the limit of 2,048 deep")
     if page is None:
         return
     if page.find(".//h1") is None and not extract.sections:
         extract.heading(0, page.findtext(".//title", ""))
-    _drop_furniture(page)
+    keep_what_is_seen(page)
     _write_blocks(extract, page)
     extract.close()
-
-
-def _drop_furniture(page: Any) -> None:
-    for formula in list(page.iter("math")):
-        source = formula.findtext(".//annotation") or formula.get("alttext")
-        if source:
-            formula.clear(keep_tail=True)
-            formula.text = source
-    furniture: Any = _NOT_CONTENT(page)
-    if page.find(".//main") is not None:
-        furniture += _AROUND_MAIN(page)
-    for element in furniture:
-        element.clear(keep_tail=True)
 
 
 def _write_blocks(extract: Extract, page: Any) -> None:
@@ -107,7 +85,7 @@ def _write_blocks(extract: Extract, page: Any) -> None:
             extract.paragraph("\n".join(map(one_line, "".join(pending).split("\n"))))
             pending.clear()
         if event == "end":
-            pending.append(_flowed(element.tail))
+            pending.append(_flowed(_closing(element)))
         elif _write_whole(extract, element):
             walk.skip_subtree()
         else:
@@ -129,14 +107,18 @@ def _write_whole(extract: Extract, element: Any) -> bool:
     return True
 
 
-def _flowed(text: str | None) -> str:
-    return (text or "").replace("\n", " ")
+def _flowed(text: str) -> str:
+    return text.replace("\n", " ")
 
 
 def _opening(element: Any) -> str:
     """The text up to the element's first child."""
-    text = element.text or ""
-    return superscript(text) if element.tag == "sup" else text
+    return _SCRIPTS.get(element.tag, ("", ""))[0] + (element.text or "")
+
+
+def _closing(element: Any) -> str:
+    """The text from the element's end to the next one."""
+    return _SCRIPTS.get(element.tag, ("", ""))[1] + (element.tail or "")
 
 
 def _inner_text(parent: Any) -> str:
@@ -145,7 +127,7 @@ def _inner_text(parent: Any) -> str:
         if event == "start":
             parts += ["\n" if element.tag in _BLOCKS or element.tag == "br" else "", _opening(element)]
         elif element is not parent:
-            parts.append(element.tail or "")
+            parts.append(_closing(element))
     return "".join(parts)
 
 
@@ -156,23 +138,38 @@ def _holds_data(table: Any) -> bool:
 
 
 def _table(table: Any) -> str:
-    rows: list[list[str]] = []
-    spanning: dict[int, int] = {}  # For each column, the row above which its last cell reaches.
+    rows: list[Row] = []
+    reaching: dict[
+        int, tuple[int, int, str]
+    ] = {}  # By column: the row that a cell ends above, its width, its text.
     num_chars = 0
     for number, row in enumerate(table.iter("tr")):
-        cells: list[str] = []
-        for cell in [*row.iterchildren("td", "th"), None]:
-            while spanning.get(len(cells), 0) > number:
-                cells.append(rows[-1][len(cells)] if len(cells) < len(rows[-1]) else "")
-            if cell is not None:
-                spanning[len(cells)] = number + _span(cell, "rowspan")
-                cells += [_inner_text(cell)] + [""] * (_span(cell, "colspan") - 1)
-        num_chars += sum(map(len, cells)) + len(cells)
+        reaching = {column: cell for column, cell in reaching.items() if cell[0] > number}
+        own, column = list(row.iterchildren("td", "th")), 0
+        for cell in own:
+            while column in reaching:
+                column += reaching[column][1]
+            reaching[column] = (
+                number + _span(cell, "rowspan"),
+                _span(cell, "colspan"),
+                one_line(_inner_text(cell)),
+            )
+        cells = {column: text for column, (_, _, text) in sorted(reaching.items()) if text}
+        spans = {column: width for column, (_, width, _) in reaching.items() if width > 1}
+        num_chars += sum(map(len, cells.values())) + len(reaching)
         check_length(num_chars)
-        rows.append(cells)
-    return table_text(rows, has_header=table.find(".//tr").find("td") is None)
+        rows.append(
+            Row(number, cells, spans, row.getparent().tag == "thead" or all(map(_is_header_cell, own)))
+        )
+    return table_text(rows)
+
+
+def _is_header_cell(cell: Any) -> bool:
+    return cell.tag == "th" or not cell.xpath(
+        ".//text()[normalize-space()][not(ancestor::b | ancestor::strong)]"
+    )
 
 
 def _span(cell: Any, attribute: str) -> int:
     value = cell.get(attribute, "")
-    return min(int(value[:4]), _MAX_SPAN) if value.isdecimal() else 1
+    return min(int(value[:4]) or 1, _MAX_SPAN) if value.isdecimal() else 1

@@ -1,95 +1,192 @@
-"""Word documents."""
+"""Word documents. anydoc reads their structure, after what it would pass over has been written into the text."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from docx import Document
-from docx.oxml import parse_xml
-from docx.oxml.ns import qn
+from lxml import etree
 
-from ..document import Section
-from .archive import check_archive
-from .extract import Extract, superscript
-from .tables import table_text
+from .blocks import parse, write_apart, write_document
+from .comments import comment_text
+from .drawings import graphic_texts
+from .equations import office_equation
+from .extract import Extract, one_line
+from .package import Package, is_on, open_package
+from .pictures import write_embedded_pictures
+from .raised_text import lowered, raised
+from .symbol_fonts import as_drawn
 
-_PARAGRAPH, _RUN, _TABLE = qn("w:p"), qn("w:r"), qn("w:tbl")
-_SUPERSCRIPT = f"{qn('w:rPr')}/{qn('w:vertAlign')}[@{qn('w:val')}='superscript']"
-_TEXT = {qn("w:t"), qn("m:t")}
-_MARKS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
-# An equation's parts would run together: 1/2 as 12.
-_MARKS |= {qn("m:den"): "/", qn("m:sup"): "^", qn("m:sub"): "_", qn("m:rad"): "√"}
-_GROUPS = {qn("m:num"), qn("m:den"), qn("m:sup"), qn("m:sub"), qn("m:rad"), qn("m:d")}
-_FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
-_NOT_SHOWN = {qn("w:del"), qn("w:moveFrom"), qn("w:pPr"), _FALLBACK}
-_HEADING_STYLE = re.compile(r"heading (\d)|title", re.IGNORECASE)
-_NOTE_PARTS = ("footnotes", "endnotes", "comments", "header", "footer")
-_MAX_COLUMNS = 63  # Word's own limit.
+W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+
+_Look = dict[str, str]
+"""The values of those run properties that change what a reader sees."""
+
+_NOT_SHOWN = (f"{W}vanish", f"{W}strike", f"{W}dstrike")
+_PROPERTIES = {*_NOT_SHOWN, f"{W}vertAlign", f"{W}position", f"{W}rFonts"}
+_SCRIPT_SHIFT = 4  # Half points. Smaller shifts only adjust a line.
+_MAX_SHIFTED_CHARS = 8
 
 
-def read_word(path: Path) -> list[Section]:
-    check_archive(path)
-    document = Document(str(path))
-    levels = {
-        style.style_id: int(match[1] or 0)
-        for style in document.styles
-        if (match := _HEADING_STYLE.fullmatch(style.name or ""))
+def read_word(path: Path, extract: Extract) -> None:
+    with open_package(path) as package:
+        main, styles = package.main, _style_looks(package)
+        parts = {}
+        for name in (main, *package.linked(main, "footnotes", "endnotes", "comments", "header", "footer")):
+            parts[name] = package.xml(name)
+            _show_runs(parts[name], styles)
+        body = parts[main].find(f"{W}body")
+        _show_objects(extract, package, body)
+        for name in package.linked(main, "comments"):
+            _place_comments(body, parts[name])
+        for name, root in parts.items():
+            package.put(name, root)
+        write_document(extract, parse(package.edited().getvalue(), "docx"), _title(body))
+        for kind in ("header", "footer"):
+            write_apart(
+                extract, kind.capitalize(), [_text(parts[name]) for name in package.linked(main, kind)]
+            )
+        write_embedded_pictures(extract, map(package.read, package.linked(main, "image")))
+
+
+def _title(body: Any) -> str:
+    styles = body.iterfind(f"{W}p/{W}pPr/{W}pStyle[@{W}val='Title']")
+    return next((one_line(_text(style.getparent().getparent())) for style in styles), "")
+
+
+def _look(properties: Any) -> _Look:
+    look = {}
+    for setting in () if properties is None else properties:
+        if setting.tag in _PROPERTIES:
+            value = setting.get(f"{W}ascii") if setting.tag == f"{W}rFonts" else setting.get(f"{W}val", "1")
+            if value:
+                look[setting.tag] = value
+    return look
+
+
+def _style_looks(package: Package) -> dict[str, _Look]:
+    styles = {
+        style.get(f"{W}styleId"): style
+        for name in package.linked(package.main, "styles")
+        for style in package.xml(name).iterchildren(f"{W}style")
     }
-    extract = Extract()
-    for block in _blocks(document.element):
-        if block.tag == _TABLE:
-            extract.paragraph(_table(block))
-        elif block.style in levels:
-            extract.heading(levels[block.style], _text(block))
-        else:
-            extract.paragraph(_text(block))
-    extract.close()
-    _write_notes(extract, document.part.rels.values())
-    return extract.sections
+    looks = {}
+    for name in styles:
+        look, ancestor, seen = {}, name, set()
+        while ancestor in styles and ancestor not in seen:
+            seen.add(ancestor)
+            look = _look(styles[ancestor].find(f"{W}rPr")) | look
+            ancestor = _value(styles[ancestor], f"{W}basedOn")
+        looks[name] = look
+    return looks
 
 
-def _blocks(parent: Any) -> Iterator[Any]:
-    """Paragraphs and tables, also from the content controls that python-docx's own lists pass over."""
-    for child in parent:
-        if child.tag in (_PARAGRAPH, _TABLE):
+def _value(element: Any, path: str) -> str:
+    setting = element.find(path)
+    return "" if setting is None else setting.get(f"{W}val", "1")
+
+
+def _show_runs(root: Any, styles: dict[str, _Look]) -> None:
+    etree.strip_elements(root, f"{W}del", f"{W}moveFrom", with_tail=False)
+    for control in [flag.getparent().getparent() for flag in root.iter(f"{W}showingPlcHdr")]:
+        etree.strip_elements(control, f"{W}t", with_tail=False)  # "Click here to enter text."
+    for paragraph in list(root.iter(f"{W}p")):
+        inherited = styles.get(_value(paragraph, f"{W}pPr/{W}pStyle"), {})
+        for run in _own_runs(paragraph):
+            look = inherited
+            if (properties := run.find(f"{W}rPr")) is not None:
+                look = inherited | styles.get(_value(properties, f"{W}rStyle"), {}) | _look(properties)
+            _show_run(run, look)
+    for flag in root.iter(f"{W}tblHeader"):  # anydoc does not tell these from the headers that it guesses.
+        for run in flag.getparent().getparent().iter(f"{W}r") if is_on(flag.get(f"{W}val", "1")) else ():
+            etree.strip_elements(run, f"{W}rPr")
+            run.insert(0, etree.Element(f"{W}rPr"))
+            etree.SubElement(run[0], f"{W}b")
+    for field in list(root.iter(f"{W}ffData")):
+        if answer := _form_answer(field):
+            field.getparent().getparent().addprevious(_paragraph(answer)[0])
+
+
+def _own_runs(parent: Any) -> Iterator[Any]:
+    """Not those of the text boxes within."""
+    for child in list(parent):
+        if child.tag == f"{W}r":
             yield child
-        elif child.tag not in _NOT_SHOWN:
-            yield from _blocks(child)
+        elif child.tag != f"{W}pPr":
+            yield from _own_runs(child)
+
+
+def _show_run(run: Any, look: _Look) -> None:
+    if is_on(look.get(f"{W}vanish")):
+        etree.strip_elements(run, f"{W}t", f"{W}sym", f"{W}drawing", with_tail=False)
+    is_struck = any(is_on(look.get(tag)) for tag in _NOT_SHOWN)
+    for text in run.iterchildren(f"{W}t", f"{W}sym", f"{W}noBreakHyphen"):
+        if text.tag == f"{W}noBreakHyphen":
+            text.tag, text.text = f"{W}t", "-"
+        if text.tag == f"{W}sym":
+            code = chr(int(text.get(f"{W}char", "FFFD"), 16))
+            text.tag, text.text = f"{W}t", as_drawn(code, text.get(f"{W}font", ""))
+        elif look:
+            text.text = as_drawn(text.text or "", look.get(f"{W}rFonts", ""))
+        if look and text.text:
+            text.text = "" if is_struck else _aligned(text.text, look)
+
+
+def _aligned(text: str, look: _Look) -> str:
+    position = look.get(f"{W}position", "0")
+    shift = int(position) if position.lstrip("-").isdecimal() and len(text) <= _MAX_SHIFTED_CHARS else 0
+    if look.get(f"{W}vertAlign") == "superscript" or shift >= _SCRIPT_SHIFT:
+        return raised(text)
+    return lowered(text) if look.get(f"{W}vertAlign") == "subscript" or shift <= -_SCRIPT_SHIFT else text
+
+
+def _form_answer(field: Any) -> str:
+    if (box := field.find(f"{W}checkBox")) is not None:
+        return "☒" if is_on(_value(box, f"{W}checked") or _value(box, f"{W}default")) else "☐"
+    entries = [entry.get(f"{W}val") for entry in field.iterfind(f"{W}ddList/{W}listEntry")]
+    return "".join(entries[int(_value(field, f"{W}ddList/{W}result") or 0) :][:1])
+
+
+def _show_objects(extract: Extract, package: Package, body: Any) -> None:
+    links = package.links(package.main)
+    for drawing in list(body.iter(f"{W}drawing")):
+        if texts := [line for text in graphic_texts(package, links, drawing) for line in text.splitlines()]:
+            anchor = next(drawing.iterancestors(f"{W}p"))
+            for text in reversed(texts):
+                anchor.addnext(_paragraph(text))
+            drawing.getparent().remove(drawing)
+    equations = [item for item in body.iter("{*}OLEObject") if "Equation" in item.get("ProgID", "")]
+    for number, item in enumerate(equations, 1):
+        extract.leave_out("made in the old Equation Editor, so it stands as [equation]", "equation", number)
+        next(item.iterancestors(f"{W}r")).addprevious(_paragraph("[equation]")[0])
+    for number, _ in enumerate(body.iter(f"{W}altChunk"), 1):
+        extract.leave_out("not yet merged; open the file in Word and save it", "inserted document", number)
+
+
+def _place_comments(body: Any, comments: Any) -> None:
+    """Each goes below the paragraph that it is about."""
+    anchors = {mark.get(f"{W}id"): mark for mark in body.iter(f"{W}commentReference")}
+    for comment in reversed(comments):
+        paragraph = _paragraph(comment_text(_text(comment), comment.get(f"{W}author")))
+        anchor = anchors.get(comment.get(f"{W}id"))
+        if anchor is None:
+            body.append(paragraph)
+        else:
+            next(anchor.iterancestors(f"{W}p")).addnext(paragraph)
+
+
+def _paragraph(text: str) -> Any:
+    paragraph = etree.Element(f"{W}p")
+    etree.SubElement(etree.SubElement(paragraph, f"{W}r"), f"{W}t").text = text
+    return paragraph
 
 
 def _text(element: Any) -> str:
-    """As Word shows it with tracked changes accepted, with links, text boxes and equations."""
-    if element.tag in _NOT_SHOWN:
-        return ""
-    if element.tag in _TEXT:
+    """Of the parts that anydoc does not read."""
+    if element.tag == f"{W}t":
         return element.text or ""
-    inner = "".join(map(_text, element))
-    if element.tag == _RUN and element.find(_SUPERSCRIPT) is not None:
-        return superscript(inner)
-    if element.tag in _GROUPS:
-        if not inner:
-            return ""
-        inner = f"({inner})" if len(inner) > 1 else inner
-    return ("\n" if element.tag == _PARAGRAPH else _MARKS.get(element.tag, "")) + inner
-
-
-def _table(table: Any) -> str:
-    rows: list[list[str]] = []
-    for row in table.xpath("./w:tr | ./w:sdt/w:sdtContent/w:tr"):
-        cells = [""] * min(row.grid_before, _MAX_COLUMNS)
-        for cell in row.xpath("./w:tc | ./w:sdt/w:sdtContent/w:tc"):
-            is_merged_up = cell.vMerge == "continue" and rows and len(cells) < len(rows[-1])
-            cells.append(rows[-1][len(cells)] if is_merged_up else _text(cell))
-            cells += [""] * min(cell.grid_span - 1, _MAX_COLUMNS)
-        rows.append(cells)
-    return table_text(rows, has_header=bool(table.xpath("./w:tr[1]/w:trPr/w:tblHeader")))
-
-
-def _write_notes(extract: Extract, relations: Any) -> None:
-    for kind in _NOTE_PARTS:
-        parts = [relation.target_part for relation in relations if relation.reltype.endswith(f"/{kind}")]
-        extract.trail.enter(0, kind.capitalize())
-        for text in dict.fromkeys(_text(parse_xml(part.blob)) for part in parts):
-            extract.paragraph(text)
-        extract.close()
+    if element.tag.endswith("}oMath"):
+        return office_equation(element)
+    if element.tag.endswith(("}Fallback", "}pPr")):
+        return ""
+    mark = {f"{W}p": "\n", f"{W}br": "\n", f"{W}tab": "\t"}.get(element.tag, "")
+    return mark + "".join(map(_text, element))

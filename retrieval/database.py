@@ -17,7 +17,7 @@ from ..core.storage import shows_damage
 from .chunking import Chunk
 from .words import indexable, match_terms
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 StoredVectors = dict[int, NDArray[np.float16]]
 WordTable = Literal["chunk_words", "block_words"]
 
@@ -28,7 +28,12 @@ _LISTED = "(SELECT value FROM json_each(?))"
 _BUSY_SECONDS = 60
 _CHUNKS_PER_BLOCK = 6
 _WORDS = "USING fts5 (text, tokenize = 'porter unicode61 remove_diacritics 2')"
-# An index of an older format keeps its vectors, which are slow to make, and reads its files again.
+_SINCE_FORMAT_2 = [
+    "ALTER TABLE files ADD COLUMN unread TEXT DEFAULT ''",
+    "ALTER TABLE chunks ADD COLUMN ocr INTEGER DEFAULT 0",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+]
+# An index of format 1 keeps its vectors, which are slow to make, and reads its files again.
 _SCHEMA = [
     *(f"DROP TABLE IF EXISTS {table}" for table in ("revision", "files", "chunks", *get_args(WordTable))),
     "CREATE TABLE IF NOT EXISTS vectors (key INTEGER UNIQUE, vector BLOB)",
@@ -39,7 +44,6 @@ _SCHEMA = [
         heading TEXT, page INTEGER, slide INTEGER, cell TEXT, timestamp TEXT, text TEXT)""",
     "CREATE INDEX chunks_by_key ON chunks (key)",
     *(f"CREATE VIRTUAL TABLE {table} {_WORDS}" for table in get_args(WordTable)),
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 ]
 # A row of `removed` without a path says that the file may hold deleted text, as one from before this table does.
 _ERASURE_SCHEMA = [
@@ -68,6 +72,8 @@ class FileRecord(NamedTuple):
     digest: str
     problem: str | None = None
     """Why it is skipped."""
+    unread: str = ""
+    """The parts that could not be read, one a line."""
 
     @property
     def recipe(self) -> str:
@@ -92,6 +98,7 @@ class StoredChunk(NamedTuple):
     cell: str | None
     timestamp: str | None
     text: str
+    ocr: bool
     path: str
 
     def passage(self, start: int = 0, end: int | None = None) -> Passage:
@@ -102,7 +109,7 @@ class StoredChunk(NamedTuple):
         place = {
             name: getattr(self, name) for name in ("path", "heading", "page", "slide", "cell", "timestamp")
         }
-        return Passage(text=text, start_line=line, end_line=line + text.count("\n"), **place)
+        return Passage(text=text, start_line=line, end_line=line + text.count("\n"), ocr=self.ocr, **place)
 
 
 @contextmanager
@@ -138,7 +145,7 @@ class Database:
     def create_tables(self) -> None:
         with self.writing():
             if self.version() < FORMAT_VERSION:  # Another process may have been quicker.
-                for statement in _SCHEMA:
+                for statement in _SCHEMA * (self.version() < 2) + _SINCE_FORMAT_2:
                     self._run(statement)
 
     def add_erasure_tables(self) -> None:
@@ -183,8 +190,9 @@ class Database:
         if chunks is not None:
             self._list_as_removed("path = ?", record.path)
         [(file,)] = self._run(
-            "INSERT INTO files VALUES (NULL, :path, :root, :stamp, :digest, :problem) ON CONFLICT (path) DO "
-            "UPDATE SET root = :root, stamp = :stamp, digest = :digest, problem = :problem RETURNING id",
+            "INSERT INTO files VALUES (NULL, :path, :root, :stamp, :digest, :problem, :unread) ON CONFLICT (path) DO "
+            "UPDATE SET root = :root, stamp = :stamp, digest = :digest, problem = :problem, unread = :unread "
+            "RETURNING id",
             record._asdict(),
         )
         if chunks is None:
@@ -204,8 +212,8 @@ class Database:
             self._run(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", (id, words))
 
         for id, chunk in enumerate(chunks, first):
-            row = (id, chunk.key, first, chunk.start_line, *place, chunk.text)
-            self._run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            row = (id, chunk.key, first, chunk.start_line, *place, chunk.text, section.ocr)
+            self._run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             put_words("chunk_words", id, chunk.text)
         put_words("block_words", first, "".join(chunk.text for chunk in chunks))
 
@@ -343,6 +351,12 @@ class Database:
             match=match,
             count=count,
         )
+
+    def chunks_within(self, files: Sequence[int], match: str, count: int) -> list[int]:
+        """Of these files, the first chunks and the best matches."""
+        query = f"SELECT rowid FROM chunk_words(?) WHERE rowid >> {_POSITION_BITS} IN {_LISTED} ORDER BY rank LIMIT ?"
+        best = [id for (id,) in self._run(query, (match, json.dumps(files), count))]
+        return best + [_ids_of(file)[0] + position for file in files for position in range(3)]
 
     def keyword_scores(self, table: WordTable, match: str, ids: Sequence[int]) -> list[float]:
         """The BM25 score of each id, higher being better."""

@@ -12,7 +12,6 @@ from ..evals.contamination.corpus import Corpus, Source
 from ..evals.contamination.paraphrase import ParaphraseJudge
 from ..evals.contamination.report import Finding, Report, Verdict
 from ..evals.contamination.scan import NothingToScan, scan
-from ..retrieval.readers import read_document
 from ..retrieval.walk import find_notes
 from ..training.manifest import Manifest, read_manifest, trained_sections
 from .assemble import open_model
@@ -123,7 +122,7 @@ def _corpus(settings: Settings, paths: Sequence[str | Path], notes: bool, model:
     for root in settings.notes if notes else ():
         found = find_notes(root)
         corpus.roots.append(str(root))
-        corpus.sources += [Source(file, partial(read_document, file)) for file in found.files]
+        corpus.sources += [Source(file, partial(corpus.sections_of, file)) for file in found.files]
         for skipped in found.skipped:
             corpus.skip(*skipped)
         for path in _left_out(root, {*found.files, *dict(found.skipped)}):

@@ -83,6 +83,7 @@ def write_report(
     def claim(name: str | Path, suffixes: Sequence[str], may_replace: bool) -> Output:
         if absolute(name).suffix.lower() not in suffixes:
             raise SurefootError(f"{name} must be a file whose name ends in {suffixes[0]}.")
+        absolute(name).parent.mkdir(parents=True, exist_ok=True)
         return Output.claim(settings.home, name, inputs, may_replace)
 
     is_own_page = out is None and log.path.is_relative_to(settings.home)

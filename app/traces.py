@@ -19,7 +19,8 @@ from .scope import INDEX_FOLDER
 from .sources import content_hash
 
 _LARGEST_ATTACHMENT = 20 * MB
-_TABLES = (".csv", ".tsv")
+_TABLES = (".csv", ".tsv", ".jsonl")
+_PLAIN = (*_TABLES, ".md", ".txt")  # Others are slow to read, and the index has their text.
 _HASH = re.compile(r"[0-9a-f]{64}")
 _ESCAPED_CHARACTERS = re.compile(r"(?:\\+u[0-9a-f]{4})+")
 _END_OF_PATH = r"""(?=[/"'<)\]\n]|\\+["n]|:\d|[,.:][\s"]|$)"""
@@ -52,13 +53,17 @@ def traces_of(home: Path, root: Path) -> Traces:
     renamed |= renames(missing, {content: file for file, content in files.items() if content})
     paths = {root} | former_names(root, renamed)
     own = {record: text for record, text in indexed.items() if _is_under(record, paths)}
-    on_disk = [each for file, content in files.items() if content for each in _texts(file)]
+    known = {record.content for record in own}
+    unread = [
+        file for file, content in files.items() if content not in known or file.suffix.lower() in _PLAIN
+    ]
+    on_disk = [each for file in unread if files[file] for each in _texts(file)]
     text = Fingerprints({*own.values(), *on_disk})
     # A note that was both renamed and edited is known only by what is left of its text.
     paths |= {Path(r.path) for r in missing if r not in own and text.share_of(indexed[r]) >= 0.5}
     others = [record for record in indexed if not _is_under(record, paths)]
     shared = text.drop_shared(indexed[record] for record in others)
-    hashes = {*files.values(), *(record.content for record in own), *map(digest, filter(None, on_disk))}
+    hashes = {*files.values(), *known, *map(digest, filter(None, on_disk))}
     return Traces(
         paths,
         hashes - {"", *(record.content for record in others)},
@@ -94,7 +99,7 @@ def _files(root: Path, home: Path) -> list[Path]:
 
 def _texts(file: Path) -> Iterator[str]:
     """As training reads it, so that its hash is that in a checkpoint's manifest, and as code would."""
-    is_read_as_written = file.suffix.lower() in (*_TABLES, ".jsonl")
+    is_read_as_written = file.suffix.lower() in _TABLES
     try:
         yield joined(read_sections(file))
     except Unreadable:

@@ -13,7 +13,7 @@ from typing import IO
 
 from ...core import CallContext, Place, SurefootError
 from ...retrieval.document import Section, Unreadable
-from ...retrieval.readers import read_document
+from ...retrieval.readers import read_file
 from ...retrieval.readers.decoding import decode_stream
 from ...retrieval.readers.formats import format_of
 from .archives import FAULTS, members
@@ -72,6 +72,12 @@ class Corpus:
     def skip(self, path: Path, cause: object) -> None:
         self.warnings.append(f"Not scanned: {path} ({cause}).")
 
+    def sections_of(self, path: Path) -> list[Section]:
+        document = read_file(path)
+        for part in document.unread:
+            self.skip(path, part)
+        return document.sections
+
     def pieces(self, context: CallContext, phrases: Phrases = ()) -> Pieces:
         """`phrases` are the items' words, which tell an item that is a key of JSON from a field's name."""
         sources = list(dict.fromkeys(self.sources))
@@ -88,7 +94,7 @@ class Corpus:
         path = source.path
         if source.read or _is_document(path):
             with self._naming_faults(path):
-                sections = source.read() if source.read else read_document(path)
+                sections = source.read() if source.read else self.sections_of(path)
                 yield from self._counted(_section_pieces(path, sections), phrases)
             if source.read or path.suffix.lower() not in _MARKUP:
                 return

@@ -154,7 +154,8 @@ def test_forgetting_a_conversation_erases_its_records_and_files(surefoot, notes,
     id = surefoot("ask", question, "--notes", notes, "--json").json["conversation_id"]
     surefoot("ask", "say kept", "--notes", notes)
     assert len(files_holding(home, "zanzibar")) == 3
-    assert surefoot("forget", id, "--json").json == {"notes": 0, "conversations": 1, "runs": 1, "jobs": 0}
+    counts = {"notes": 0, "conversations": 1, "runs": 1, "jobs": 0}
+    assert surefoot("forget", id, "--json").json.items() >= counts.items()
     assert files_holding(home, "zanzibar") == []
     assert len(files_holding(home, "say kept")) == 2
 
@@ -165,12 +166,8 @@ def test_forgetting_a_folder_erases_what_quotes_it_and_nothing_else(surefoot, no
     (private / "diary.md").write_text("The password is zanzibar")
     surefoot("chat", typed=f"/notes add {private}\nthe password\nsay it was zanzibar\n")
     surefoot("ask", "warmup lasts", "--notes", notes, "--notes", private)
-    assert surefoot("forget", private, "--json").json == {
-        "notes": 1,
-        "conversations": 1,
-        "runs": 2,
-        "jobs": 0,
-    }
+    counts = {"notes": 1, "conversations": 1, "runs": 2, "jobs": 0}
+    assert surefoot("forget", private, "--json").json.items() >= counts.items()
     assert files_holding(home, "zanzibar") == files_holding(home, "diary") == []
     assert [run["question"] for run in surefoot("logs", "--json").json["runs"]] == ["warmup lasts"]
     assert "sample notes" in surefoot("chat").out

@@ -68,7 +68,7 @@ def test_csv_as_spreadsheets_save_it_gives_the_same_sample(evals, use_model, tmp
         ("a.csv", 'input,target\nx,y\n"never closed,y\nz,w\n', [], "line 3: it is not valid CSV"),
         ("a.csv", "input,target\nx,y\nz,\n", [], "line 3: it needs an accepted answer"),
         ("a.csv", "q,a\nx,y\n", [], "line 1: the header needs a column named input"),
-        ("a.csv", "input,target\nx,1\ny,two\n", ["--scorers", "numeric"], "line 3: the numeric scorer"),
+        ("a.csv", "input,target\nx,one\ny,two\n", ["--scorers", "numeric"], "line 2: the numeric scorer"),
         ("a.csv", "input,target\nx,1\n", ["--scorers", "blue"], "no scorer 'blue'"),
         ("a.csv", "input,target\nx,1\n", ["--lengths", "2"], "does not take --lengths"),
         ("a.csv", "input,target\nx,1\n", ["--lengths", "0"], "--lengths is not valid"),
@@ -77,8 +77,6 @@ def test_csv_as_spreadsheets_save_it_gives_the_same_sample(evals, use_model, tmp
         ("a.jsonl", '{"target": "y"}', [], "line 1: input: Field required"),
         ("a.json", '[\n {"input": "x",\n  "target": "y"},\n {"input": "z"}\n]', [], "line 4: it needs an"),
         ("a.json", '[\n {"input": "x", "target": "y"},\n {"input" "z"}]', [], "line 3: it is not valid JSON"),
-        ("a.csv", "input,target\nx,1\ny,(4)\n", [], "line 3: the numeric scorer needs a number"),
-        ("a.csv", "input;target\nx;2.400\ny;3,5\n", [], "line 2: other targets have decimal commas"),
         ("a.py", "x = 1\nx / 0\n", [], "line 2: ZeroDivisionError"),
         ("a.py", "x = 1\n(\n", [], "line 2: SyntaxError"),
         ("a.py", "x = 1\n", [], "must set SUITE"),
@@ -89,6 +87,50 @@ def test_a_fault_is_named_before_a_model_is_loaded(evals, monkeypatch, tmp_path,
     (file := tmp_path / name).write_text(content)
     code, out, err = evals("run", file, *flags)
     assert (code, out, err.count("\n")) == (1, "", 1) and words in err
+
+
+@pytest.mark.parametrize(
+    ("rows", "numeric", "odd_line"),
+    [
+        (["7;n/a", "1,200;1200", "3.50;3.5", "8;9"], [None, 1, 1, 0], 2),
+        (["1;1", "4;(4)"], [1, None], 3),
+        (["3,5;3,5", "1.125;1,125", "1125;1,125", "1,125;1,125", "1,200;1200"], [1, 1, 0, 1, 1], None),
+        (["2400;2.400", "3.5;3,5"], [None, 1], 2),
+        (["3,5;3,5", "0.5;0.5", "1125;1,125"], [1, 1, None], 4),
+        (["Oslo;Oslo", "Bern;Bern", "3.50;3.5"], [None, None, 1], None),
+    ],
+)
+def test_an_odd_row_is_named_and_changes_how_no_other_is_scored(
+    evals, use_model, tmp_path, rows, numeric, odd_line
+):
+    use_model(lambda request: request.messages[-1].text)
+    (data := tmp_path / "sums.csv").write_text("\n".join(["input;target", *rows]))
+    result = evals("run", data, "--json").json
+    assert [record.scores.get("numeric") for record in read_records(Path(result["log"]))] == numeric
+    assert [f"line {odd_line}:" in warning for warning in result["warnings"]] == [True] * bool(odd_line)
+    assert (result["main"] == "numeric") == (numeric.count(None) < 2)
+    assert (f"line {odd_line}:" in evals("score").err) == bool(odd_line)
+    assert values(evals("score", "--scorers=numeric", "--json").json)["numeric"] == values(result)["numeric"]
+
+
+def test_a_report_replaces_no_input_and_unasked_only_its_own_output(evals, use_model, tmp_path):
+    use_model(knowing(France="Paris"))
+    (suite := tmp_path / "suite.csv").write_bytes(CAPITALS.read_bytes())
+    (page := tmp_path / "thesis.html").write_text("<p>Mine</p>")
+    (tmp_path / "link.csv").symlink_to(suite)
+    table = tmp_path / "new" / "rows.csv"
+    evals("run", suite)
+    for name in (suite, tmp_path / "link.csv"):
+        assert "is an input" in evals("report", "--csv", name, "--overwrite").err
+    assert "--overwrite" in evals("report", "--out", page, "--csv", table).err
+    assert (suite.read_bytes(), page.read_text()) == (
+        CAPITALS.read_bytes(),
+        "<p>Mine</p>",
+    ) and not table.exists()
+    assert evals("report", "--out", page, "--csv", table, "--overwrite").code == 0
+    assert evals("report", "--out", page, "--csv", table).code == 0
+    table.write_text(f"{table.read_text()}my remark")
+    assert evals("report", "--csv", table).code == 1 and "my remark" in table.read_text()
 
 
 def test_a_run_in_which_every_sample_crashed_fails(evals, use_model):

@@ -195,7 +195,8 @@ def test_samples_found_in_the_training_data_are_reported_apart(doubling):
         0.9,
         0.5,
     )
-    assert doubling.run(screen=lambda texts, unchecked: None).flagged is None
+    result = doubling.run(screen=lambda texts, unchecked: unchecked.append("The data has moved."))
+    assert (result.flagged, result.warnings) == (None, ["The data has moved."])
 
 
 def test_a_suites_plots_and_tables_are_in_its_report(doubling):

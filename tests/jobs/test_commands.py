@@ -45,6 +45,8 @@ def test_j2_a_killed_training_resumes_to_the_weights_of_an_unbroken_run(surefoot
     assert weights[0] == weights[1]
     assert sum(line.startswith("Step 10:") for line in queue.log(job.id).lines()) <= 1, "it started over"
     assert "<svg" in (tmp_path / "loss.svg").read_text()
+    (tmp_path / "mine.svg").write_text("a drawing")
+    assert "--overwrite" in surefoot("jobs", "show", "last", "--plot", tmp_path / "mine.svg").err
 
     shown = surefoot("jobs", "show", job.id[:5]).out
     assert all(word in shown for word in ("validation", "succeeded", "val_loss", "Checkpoint:", "loss.png"))

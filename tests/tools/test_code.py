@@ -274,11 +274,14 @@ def test_stopping_a_call_ends_its_child(runner, scratch, error):
     assert run(runner, "1").text == "1"
 
 
-def test_the_child_dies_with_a_killed_parent(tmp_path):
+def test_the_child_and_its_folder_do_not_outlast_a_killed_parent(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     script = f"from surefoot.tools.code import CodeRunner\nCodeRunner('out').run_python({SPIN!r})"
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, env=environment) as parent:
         child = running_child(tmp_path)
+        CodeRunner(tmp_path / "out")
+        [folder] = tmp_path.glob("surefoot-run-*")
         parent.kill()
 
     def has_ended():
@@ -287,4 +290,16 @@ def test_the_child_dies_with_a_killed_parent(tmp_path):
         except psutil.NoSuchProcess:
             return True
 
-    assert wait_for(has_ended)
+    assert wait_for(has_ended) and folder.exists()
+    CodeRunner(tmp_path / "out")
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize("name", [".env", "credentials.json", "link.csv", "deploy.txt"])
+def test_a_file_of_secrets_cannot_be_attached(tmp_path, name):
+    for each in (".env", "credentials.json"):
+        (tmp_path / each).write_text("KEY=1")
+    (tmp_path / "link.csv").symlink_to(".env")
+    (tmp_path / "deploy.txt").write_text("-----BEGIN PRIVATE KEY-----\n" + "A" * 64, "utf-16")
+    with pytest.raises(SurefootError, match=r"key file|private key"):
+        CodeRunner(tmp_path / "out").attach(tmp_path / name)

@@ -28,6 +28,8 @@ def corpus(write):
         (["--corpus", "corpus", "-o", "test.jsonl"], "Write to another file"),
         (["--corpus", "corpus", "-o", "corpus/quiz.md"], "Write to another file"),
         (["--corpus", "corpus", "-o", "missing/out.jsonl"], "Cannot write"),
+        (["--corpus", "corpus", "-o", "test.jsonl", "--overwrite"], "is an input"),
+        (["--corpus", "corpus", "-o", "blank.txt"], "--overwrite"),
     ],
 )
 @pytest.mark.usefixtures("corpus")
@@ -90,11 +92,12 @@ def test_the_benchmark_is_written_again_without_its_flagged_items(
     assert (tmp_path / "out").read_text() == before + after
 
 
-def test_fields_are_joined_and_a_json_array_stays_one(contamination, write, tmp_path):
+@pytest.mark.parametrize("name", ["test.json", "test.jsonl"])
+def test_fields_are_joined_and_a_json_array_stays_one(contamination, write, tmp_path, name):
     records = [{"stem": text, "choices": ["amylase", "ice", 7]} for text in QUESTIONS]
     corpus = write("exam.txt", f"{QUESTIONS[1]}\namylase\nice\n7\n")
     fields = "--field", "stem", "--field", "choices", "--no-paraphrases", "--json", "-o", tmp_path / "out"
-    report = contamination(write("test.json", json.dumps(records)), "--corpus", corpus, *fields).json
+    report = contamination(write(name, json.dumps(records)), "--corpus", corpus, *fields).json
     assert report["items"][1]["text"] == f"{QUESTIONS[1]}\namylase\nice\n7"
     assert json.loads((tmp_path / "out").read_text()) == records[:1]
 
@@ -103,8 +106,9 @@ def test_the_notes_are_scanned_as_the_index_sees_them(contamination, write, corp
     write("corpus/.gitignore", "private.md")
     write("corpus/private.md", QUESTIONS[1])
     benchmark = write("test.jsonl", QUESTIONS)
-    items = contamination(benchmark, "--notes", corpus.parent, "--no-paraphrases", "--json").json["items"]
-    assert [item["source"] and item["source"]["heading"] for item in items] == ["Quiz", None]
+    report = contamination(benchmark, "--notes", corpus.parent, "--no-paraphrases", "--json").json
+    assert [item["source"] and item["source"]["heading"] for item in report["items"]] == ["Quiz", None]
+    assert "private.md (hidden, ignored" in report["warnings"][-1]
 
 
 def test_a_finding_is_shown_beside_its_source_and_stays_text(contamination, write):

@@ -1,8 +1,11 @@
 import gzip
+import io
 import json
 import random
+import tarfile
 import textwrap
 import tracemalloc
+import zipfile
 
 import docx
 import pytest
@@ -43,6 +46,19 @@ def filler(words, seed=0):
     vocabulary = "gradient layer tensor batch weight kernel signal matrix window sample vector loss"
     picked = random.Random(seed).choices(vocabulary.split(), k=words)
     return "\n".join(" ".join(picked[at : at + 10]).capitalize() + "." for at in range(0, words, 10)) + "\n"
+
+
+def zipped(name, content):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return data.getvalue()
+
+
+def tarred(name, content):
+    (entry := tarfile.TarInfo(name)).size = len(content)
+    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz") as archive:
+        archive.addfile(entry, io.BytesIO(content))
+    return data.getvalue()
 
 
 def lexical(texts, *paths):
@@ -103,11 +119,48 @@ def test_each_kind_of_copy_is_found_at_its_place_and_look_alikes_are_not(contami
         ("page.html", "<p>" + BAKER.replace("é", "&eacute;").replace("37", "<b>37</b>") + "</p>"),
         ("terminal.log", f"\x1b[1;32m{BAKER}\x1b[0m"),
         ("table.csv", f'id,text\n7,"{BAKER}"\n'),
+        ("key.json", json.dumps({BAKER: 77})),
+        ("twice.jsonl", json.dumps({"text": json.dumps({"q": "Intro\n" + BAKER.replace(". ", ".\n")})})),
+        ("crawl.jsonl", json.dumps({"text": BAKER.replace("é", "&amp;#233;").replace("37", "<b>37</b>")})),
+        ("script.html", f"<p>Quiz</p><script>ask({json.dumps(BAKER)})</script>"),
+        ("garbled.txt", BAKER.encode().decode("cp1252")),
+        ("pack.zip", zipped("a/b.jsonl.gz", gzip.compress(json.dumps({"text": BAKER}).encode()))),
+        ("pack.tar.gz", tarred("b.txt", BAKER.encode())),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )
 def test_a_copy_is_found_however_the_corpus_was_saved(write, name, content):
     assert verdicts([BAKER, CYCLIST], write(name, content)) == ["verbatim", "no_evidence"]
+
+
+def test_hidden_files_key_names_and_short_keys_are_scanned(write, tmp_path):
+    write(".cache/part.txt", BAKER)
+    write("token.txt", CYCLIST)
+    write(
+        "cards.json", json.dumps([{"Define entropy": "disorder"}, {"stem": SHORT, "Best answer": "amylase"}])
+    )
+    items = [BAKER, CYCLIST, "Define entropy", f"{SHORT}\namylase"]
+    assert verdicts(items, tmp_path) == ["verbatim"] * 4
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "named"),
+    [
+        (".git/packed", "x", ".git (a repository"),
+        ("rows.parquet", "PAR1", "rows.parquet (unpack"),
+        ("outer.zip", zipped("inner.zip", zipped("a.txt", BAKER)), "outer.zip/inner.zip (an archive"),
+        ("papers.zip", zipped("a.pdf", "%PDF"), "papers.zip/a.pdf (unpack"),
+        ("cut.zip", zipped("a.txt", BAKER)[:-30], "cut.zip"),
+        ("mixed.txt", b"it\x92s\n" + "Quel été à Zürich?".encode(), "mixed"),
+        ("late.txt", ("é" + filler(20_000)).encode() + BAKER.encode("cp1252"), "late.txt, line 2001"),
+    ],
+    ids=range(7),
+)
+def test_a_part_that_cannot_be_read_is_named(write, tmp_path, name, content, named):
+    write(name, content)
+    write("other.txt", SHORT)
+    [warning] = lexical([BAKER], tmp_path)[1].warnings
+    assert named in warning
 
 
 def test_a_copy_in_a_document_has_its_heading(tmp_path):
@@ -181,5 +234,6 @@ def test_all_that_was_left_unchecked_is_named(write):
     folder = write("corpus/broken.jsonl", f'{{"text": "fine"}}\n{{"text": "{BAKER}\n').parent
     findings, corpus = lexical([BAKER, "Which of the following is true?"], folder)
     assert findings[0].verdict == "verbatim"
+    assert [finding.checked for finding in findings] == [True, False]
     expected = ["broken.jsonl, line 2", "cut.txt.gz", "picture.txt (binary", "item 1."]
     assert all(part in warning for part, warning in zip(expected, corpus.warnings, strict=True))

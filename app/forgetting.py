@@ -21,12 +21,13 @@ from .inventory import Thing, foreign_entries, lacks_sources, spec_of, stored_th
 from .jobs import open_jobs
 from .scope import INDEX_FOLDER
 from .settings import Settings
+from .sources import content_hash
 from .state import changing, files_in
 from .traces import Traces, traces_of
 
 _BLOCK_BYTES, _OVERLAP_BYTES = 4_000_000, 10_000
 _WEIGHTS = (".safetensors", ".faiss")
-_QUOTED_NAME = re.compile(r"""(?<=['"])[^'"\\/\n]+\.\w+(?=\\*['"])""")
+_QUOTED_NAME = re.compile(r"""(?<=['"])[^'"\\/\n]*\.\w+(?=\\*['"])""")
 
 
 class Forgotten(BaseModel, frozen=True):
@@ -92,6 +93,8 @@ def _came_from(thing: Thing, traces: Traces, places: set[str]) -> bool:
     for file in thing.files():
         if (thing.kind, file.name) in (("jobs", ORDER_FILE), ("conversations", TYPED_FILE)):
             continue
+        if thing.kind in ("conversations", "files") and content_hash(file) in traces.hashes:
+            return True
         # Notes on models quote the very settings and templates that any checkpoint holds.
         is_boilerplate = thing.kind == "jobs" and file.parent.name == CHECKPOINT_FOLDER
         for text in _texts(file):

@@ -43,7 +43,8 @@ def result_of(suite: Suite, log: Log, resumed: int = 0) -> EvalResult:
     if records:
         metrics["seconds"] = estimate([record.seconds for record in records])
     crashes = [f"sample {record.sample.id}: {record.error}" for record in records if record.error is not None]
-    firsts = Counter(next(iter(record.scores or whole), "") for record in records)
+    usual = [record for record in records if not record.sample.warning] or records
+    firsts = Counter(next(iter(record.scores or whole), "") for record in usual)
     return EvalResult(
         suite=suite.name,
         n=len(records),

@@ -1,16 +1,25 @@
 """Clearing an index's files of text that has left the notes, or that the user wants forgotten."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from .database import DamagedIndex, Database, FileRecord, open_database
 from .sentences import sentence_spans
 
-LostLines = Mapping[str, Collection[str]]
-"""For each note that has changed or gone, its lines and sentences that no indexed note holds any more."""
-
 _EVERYWHERE = Path("/")
+# Such as a password, which is worth removing even from a sentence that was put in other words.
+_CODE = re.compile(r"\b(?=\w*\d)(?=\w*[^\W\d])\w{9,}")
+
+
+@dataclass(frozen=True)
+class LostLines:
+    by_note: Mapping[str, Collection[str]]
+    """For each note that has changed or gone, the lines, sentences and codes that were taken out of it."""
+    has_moved: Callable[[str], bool]
+    """Whether some indexed note still holds such a line."""
 
 
 def index_files(store: Path) -> list[Path]:
@@ -79,27 +88,29 @@ def clear_removed(file: Path, has_new_files: bool, on_lost: Callable[[LostLines]
             _follow_renames(database)
         if not (last := database.last_removed()):
             return
-        files = database.files_under(_EVERYWHERE)
-        ids = {record.path: id for id, record in files.items()}
-        contents = {record.content for record in files.values()}
-        lost: dict[str, set[str]] = {}
-        has_dropped_text = database.is_erasure_due()
-        for old, texts in database.removed(last):
-            id = ids.get(old.path)
-            lines = _lines_not_in(texts, [chunk.text for chunk in database.chunks_of(id)] if id else [])
-            has_dropped_text |= bool(lines)
-            if lines:
-                is_deliberate = old.content not in contents and _was_edited(old, files[id] if id else None)
-                lost.setdefault(old.path, set()).update(
-                    line for line in lines if is_deliberate and not database.holds(line)
-                )
+        lost, has_dropped_text = _compare(database, last)
         if lost:
-            renamed = database.renames()
-            for path in [path for path, lines in lost.items() if lines]:
-                lost |= {str(name): lost[path] for name in former_names(Path(path), renamed)}
             drop_old_copies(set(index_files(file.parent)) - {file}, lost)
-            on_lost(lost)
-        database.drop_removed(last, erase=has_dropped_text)
+            on_lost(LostLines(lost, database.holds))
+        database.drop_removed(last, erase=has_dropped_text or database.is_erasure_due())
+
+
+def _compare(database: Database, last: int) -> tuple[dict[str, set[str]], bool]:
+    """The lines lost under each name of each note, and whether any text has left the index at all."""
+    files, renamed = database.files_under(_EVERYWHERE), database.renames()
+    ids, contents = {r.path: id for id, r in files.items()}, {r.content for r in files.values()}
+    lost, has_dropped_text = defaultdict[str, set[str]](set), False
+    for old, texts in database.removed(last):
+        id = ids.get(old.path)
+        if old.content in contents or not _was_edited(old, files[id] if id else None):
+            has_dropped_text = True
+            if not (id and files[id].content == old.content):
+                lost.setdefault(old.path, set())
+        elif lines := _lines_not_in(texts, [chunk.text for chunk in database.chunks_of(id)] if id else []):
+            has_dropped_text = True
+            for name in (old.path, *former_names(Path(old.path), renamed)):
+                lost[str(name)] |= lines
+    return lost, has_dropped_text
 
 
 def renames(records: Collection[FileRecord], present: Mapping[str, Path]) -> dict[Path, Path]:
@@ -161,7 +172,8 @@ def _lines_not_in(old: Iterable[str], new: Iterable[str]) -> set[str]:
     old, new = list(old), list(new)
     changed, kept = set(old).difference(new), "".join("".join(new).split())
     sentences = (text[start:end] for text in changed for start, end in sentence_spans(text))
-    lines = (line.strip() for sentence in sentences for line in sentence.split("\n"))
+    lines = {line.strip() for sentence in sentences for line in sentence.split("\n")}
+    lines |= {code for line in lines for code in _CODE.findall(line)}
     return {line for line in lines if "".join(line.split()) not in kept}
 
 

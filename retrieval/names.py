@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 import Stemmer
@@ -33,7 +33,7 @@ def named_by_path(
     words, days = _stems(query), dates_in_query(query)
     outer = [f"{root.parent if len(roots) > 1 else root}/" for root in roots]
 
-    @cache
+    @lru_cache(maxsize=None)
     def folder_weight(folder: str) -> float:
         parent, _, name = folder.rpartition("/")
         own = _stems(name)

@@ -22,7 +22,7 @@ from surefoot.jobs.store import JobStore
 from surefoot.training import TrainSpec
 from surefoot.training.corpus import digest
 
-WORD = "zqxkvbrilj"
+WORD = "zqxkvbril7"
 SECRET = f'The café’s safe opens with "{WORD}" and a quarter turn to the left.'
 OTHER = "Water the fern on Sundays."
 
@@ -187,7 +187,7 @@ def test_text_that_another_note_shares_stays_with_that_note(surefoot, ask, diary
 def test_text_that_leaves_the_notes_leaves_the_state_folder(surefoot, ask, diary, home, change):
     for number in range(40):
         (diary / f"{number}.txt").write_text(f"Entry number {number} is dull. " * 30)
-    id = ask(f"{WORD[:3]} safe opens quarter turn", "--notes", diary)
+    id = ask(f"{WORD} safe opens quarter turn", "--notes", diary)
     run_eval(surefoot, diary)
     surefoot("eval", "report")
     shutil.copy(next(home.glob("index/*.sqlite3")), home / "index" / "another-embedder.sqlite3")

@@ -258,7 +258,8 @@ class Assistant:
         answer = exchange.answer.model_copy(
             update={"run_id": run_id, "tool_calls": [*exchange.answer.tool_calls, *errand.calls]}
         )
-        self.conversations.append(conversation.id, exchange.model_copy(update={"answer": answer}))
+        if self.conversations.exists(conversation.id):  # It may have been forgotten during the turn.
+            self.conversations.append(conversation.id, exchange.model_copy(update={"answer": answer}))
         return answer
 
     @contextmanager

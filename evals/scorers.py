@@ -67,7 +67,7 @@ def contains(answer: str, target: str) -> float:
 
 
 def _tokens(text: str) -> list[str]:
-    found = _WORD.findall(indexable(_POWER.sub("^", text)).casefold().translate(_SPELLINGS))
+    found: list[str] = _WORD.findall(indexable(_POWER.sub("^", text)).casefold().translate(_SPELLINGS))
     return [word.replace(",", "") if _GROUPED.fullmatch(word) else _SIGNS.get(word, word) for word in found]
 
 

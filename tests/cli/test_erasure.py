@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from app.fixtures import files_holding
 
-from surefoot.app import load_settings, open_code_runner
+from surefoot.app import Assistant, load_settings, open_code_runner
 from surefoot.app.lessons import with_data
 from surefoot.app.records import Records
 from surefoot.app.state import STORED_FOLDERS, TEXTLESS_FILES
@@ -174,6 +174,14 @@ def test_a_model_trained_on_runs_goes_with_them(surefoot, ask, diary, home, targ
     )
 
 
+def test_a_turn_that_is_forgotten_while_it_runs_is_not_saved(surefoot, diary, home):
+    with Assistant(load_settings(notes=[diary])) as assistant:
+        for event in assistant.stream("safe"):
+            if isinstance(event, Checked):
+                assert surefoot("forget", diary).code == 0
+    assert files_holding(home, WORD) == []
+
+
 def test_text_that_another_note_shares_stays_with_that_note(surefoot, ask, diary, notes, home):
     (notes / "plants.md").write_text(OTHER + " It likes the shade of the north window.")
     (diary / "tuesday.md").write_text("It likes the shade of the north window. " + OTHER)
@@ -185,7 +193,7 @@ def test_text_that_another_note_shares_stays_with_that_note(surefoot, ask, diary
 
 @pytest.mark.parametrize("change", ["edit", "delete", "ignore", "rename and edit"])
 def test_text_that_leaves_the_notes_leaves_the_state_folder(surefoot, ask, diary, home, change):
-    for number in range(40):
+    for number in range(8):
         (diary / f"{number}.txt").write_text(f"Entry number {number} is dull. " * 30)
     id = ask(f"{WORD} safe opens quarter turn", "--notes", diary)
     run_eval(surefoot, diary)

@@ -22,7 +22,7 @@ _FEWEST_CHATS = 4
 _MOST_HELD_OUT_CHATS = 200
 _TOOL_MODEL_VOCABULARY = 704
 _TOOL_MODEL_TURNS = 40_000
-_CHARS_IN_A_TOKEN = 3.5
+_CHARS_IN_A_TOKEN, _FEWEST_CHARS_IN_A_TOKEN = 3.5, 2
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,10 @@ def _conversations(spec: TrainSpec) -> Material:
         )
         for file in files
     ]
-    recipe = Recipe.of(spec, len(chats))
+    # Nothing is padded to the context, so room to spare costs nothing, and it keeps late replies from being cut.
+    longest = max(len(chat.as_line()) for chat in lines.values()) // _FEWEST_CHARS_IN_A_TOKEN
+    context = spec.context or min(max(CONTEXTS["finetune"], -(-longest // 1024) * 1024), 2**20)
+    recipe = Recipe.of(spec.model_copy(update={"context": context}), len(chats))
     tokens = round(sum(len(chat.as_line()) for chat in chats) / _CHARS_IN_A_TOKEN)
     return Material(
         recipe,

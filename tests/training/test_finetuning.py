@@ -14,6 +14,7 @@ from surefoot.app.settings import load_settings
 from surefoot.core import (
     Answer,
     AssistantMessage,
+    CallContext,
     Cancelled,
     Checked,
     Finished,
@@ -26,6 +27,7 @@ from surefoot.models import load_model
 from surefoot.models.chat import ChatRenderer
 from surefoot.training import TrainSpec, plan, read_manifest, read_rows, train
 from surefoot.training.chats import read_chat_file, teaches_when_to_call
+from surefoot.training.material import gather
 
 TOOLLESS_TEMPLATE = (
     "{% for m in messages %}<|open|>{{ m.role }}\n{{ m.content }}<|close|>{% endfor %}"
@@ -154,3 +156,14 @@ def test_only_runs_that_passed_their_checks_are_learned_from(tmp_path):
     record("Good.", [True, True])
     [chat] = read_chat_file(tmp_path / with_data(settings, spec).data[0]).chats.values()
     assert (chat.messages[-1].text, chat.unscored) == ("Good.", {1})
+
+
+def test_the_default_context_leaves_room_for_a_reply_after_a_long_prompt(tmp_path):
+    turns = [[("user", f"{n} " + "word " * 3000), ("assistant", "Yes.")] for n in range(12)]
+    lines = ({"messages": [{"role": role, "content": text} for role, text in chat]} for chat in turns)
+    (data := tmp_path / "long.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    contexts = [
+        gather(TrainSpec(task="finetune", data=str(data), context=given), CallContext()).recipe.context
+        for given in (None, 100)
+    ]
+    assert contexts[0] > 3100 and contexts[1] == 100

@@ -168,7 +168,7 @@ class Assistant:
     def index_of(self, roots: Sequence[str | Path]) -> NotesIndex:
         """An index of other notes that shares the loaded embedder. The caller closes it."""
         index = NotesIndex(roots, self.index.store)
-        index.embedder = self.index.embedder
+        index.embedder, index.on_lost = self.index.embedder, self.index.on_lost
         return index
 
     def use_notes(self, roots: Sequence[str | Path]) -> None:
@@ -210,6 +210,7 @@ class Assistant:
                     )
                     cleanup.callback(errand.close)
                     self.code.output_folder = self.conversations.files_folder(conversation.id)
+                    self.conversations.remember_attached(conversation.id, self.code.attachments.values())
                     for event in agent.stream(question, conversation, context):
                         if not isinstance(event, Finished):
                             recorder.add(event)
@@ -269,7 +270,8 @@ class Assistant:
         answer = exchange.answer.model_copy(
             update={"run_id": run_id, "tool_calls": [*exchange.answer.tool_calls, *errand.calls]}
         )
-        self.conversations.append(conversation.id, exchange.model_copy(update={"answer": answer}))
+        if self.conversations.exists(conversation.id):  # It may have been forgotten during the turn.
+            self.conversations.append(conversation.id, exchange.model_copy(update={"answer": answer}))
         return answer
 
     @contextmanager

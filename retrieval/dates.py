@@ -27,6 +27,8 @@ _MONTH = rf"(?<![a-z])(?P<month>{'|'.join(_MONTHS)})(?![a-z])"
 _DAY = r"(?<!\d)(?P<day>\d\d?)(?:st|nd|rd|th|er|o)?(?!\d)"
 _YEAR = r"(?<!\d)(?P<year>(?:19|20)\d\d)(?!\d)"
 _GAP = r"[\s,./_-]*(?:(?:of|de|del|the) )?"
+# In a question, 1/4 is a date only at its start or after a word that leads to one.
+_FRACTION = re.compile(r"(^|\b(?:on|from|for|dated|le|el|am|il) )?(?<![\d/.-])\d\d?[/-]\d\d?(?![\d/-])")
 # Where two of these match the same text, the earlier wins.
 _FORMS = [
     re.compile(form)
@@ -42,7 +44,7 @@ _FORMS = [
         rf"{_MONTH}{_GAP}{_DAY}",
         rf"{_MONTH}{_GAP}{_YEAR}",
         rf"{_YEAR}[/_-](?P<month>[01]\d)(?!\d)",
-        r"(?<![\d.])(?P<first>\d\d?)(?:/|[._-](?=\d\d\b)|\.(?=\d\.))(?P<second>\d\d?)(?!\d)",
+        r"(?<![\d.])(?P<first>\d\d?)(?:/|[_-](?=\d\d\b)|\.(?=\d\d?\.(?!\d)))(?P<second>\d\d?)(?!\d)",
         r"(?P<month>\d\d?)月(?P<day>\d\d?)日",
         rf"\b(?:in|during|last|from|for) {_MONTH}",
     )
@@ -70,7 +72,7 @@ def folded(text: str) -> str:
 
 
 def dates_in_query(query: str) -> list[Day]:
-    text = folded(query)
+    text = _FRACTION.sub(lambda match: match[0] if match[1] is not None else "", folded(query))
     if re.search(_MONTH, text):
         from text_to_num import alpha2digit
 
@@ -89,7 +91,7 @@ def dates_in(text: str) -> list[Day]:
             if found := [
                 day
                 for day in _readings(match.groupdict())
-                if 1 <= day.month <= 12 and 1 <= (day.day or 1) <= 31
+                if 1 <= day.month <= 12 and (day.day is None or 1 <= day.day <= 31)
             ]:
                 days += found
                 text = text.replace(match[0], "|")

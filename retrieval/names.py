@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import Stemmer
@@ -15,7 +15,7 @@ from .words import STOP_WORDS, UNSPACED_CHARACTER
 
 # Weights on the scale of a search's other scores, of which the largest reaches 1.1.
 _WHOLE_FOLDER_NAME, _ONLY_A_FOLDER_NAME, _PROPERTIES = 0.6, 0.4, 0.6
-_SAME_DAY, _SAME_MONTH = 2.0, 0.8
+_SAME_DAY, _SAME_MONTH = 2.0, 0.6
 _MAX_SHARED = 3  # Front matter that more notes share is a template's, and no answer.
 _MAX_TAGGED = 20
 _ANY_NOTES = {"note", "file", "folder", "document", "chapter"}
@@ -33,7 +33,7 @@ def named_by_path(
     words, days = _stems(query), dates_in_query(query)
     outer = [f"{root.parent if len(roots) > 1 else root}/" for root in roots]
 
-    @lru_cache(maxsize=None)
+    @cache
     def folder_weight(folder: str) -> float:
         parent, _, name = folder.rpartition("/")
         own = _stems(name)

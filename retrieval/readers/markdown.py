@@ -14,6 +14,8 @@ from .outline import MAX_TITLE_CHARS, Heading, split_at_headings, trimmed
 
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 _INLINE = MarkdownIt("commonmark")
+_LONG_TABLE_CHARS = 400
+_TABLE_LEVEL = 7
 _FENCES = {"---": ("---", "..."), "+++": ("+++",)}
 _SETTING = re.compile(r"""["']?\w[\w .-]{0,40}["']?(:(\s|$)|\s*=)""")
 _CONTINUATION = re.compile(r"[\s#\[\]{}-]|$")
@@ -27,7 +29,8 @@ def read_markdown(path: Path, extract: Extract) -> None:
     if start:
         first = next(number for number, line in enumerate(lines, 1) if line.strip())
         extract.sections += trimmed(Section("\n".join(lines[first : start - 1]), first + 1, FRONT_MATTER))
-    extract.sections += split_at_headings(lines, markdown_headings([""] * start + lines[start:]), start)
+    headings = markdown_headings([""] * start + lines[start:], with_tables=True)
+    extract.sections += split_at_headings(lines, headings, start)
 
 
 def front_matter_end(lines: list[str]) -> int:
@@ -47,10 +50,18 @@ def front_matter_end(lines: list[str]) -> int:
     return 0
 
 
-def markdown_headings(lines: list[str]) -> Iterator[Heading]:
+def markdown_headings(lines: list[str], with_tables: bool = False) -> Iterator[Heading]:
+    """`with_tables` makes a heading of a long table's column names, so that each of its passages has them."""
     # A lone "=" inside $$...$$ would underline the formula above it.
     text = _DISPLAY_MATH.sub(lambda math: "\n" * math[0].count("\n"), "\n".join(lines))
     for token, content in pairwise(_BLOCKS.parse(text)):
+        if with_tables and token.type == "table_open" and token.map:
+            first, end = token.map
+            if sum(map(len, lines[first:end])) > _LONG_TABLE_CHARS:
+                yield from (
+                    Heading(first, _TABLE_LEVEL, lines[first].strip("| "), 2),
+                    Heading(end, _TABLE_LEVEL, "", 0),
+                )
         if token.type != "heading_open" or token.level > 0 or token.map is None:
             continue
         first, end = token.map

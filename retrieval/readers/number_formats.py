@@ -13,6 +13,7 @@ Number = tuple[float, str]
 
 _NAMESPACE = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
 _FIRST_CUSTOM_FORMAT = 164
+_TOKEN = re.compile(r"""".*?"|\[.*?\]|[\\_*].|[Ee][-+]|General|((?:[^\W\d_]|[^ -~])+(?:/[^\W\d_]+)?)""")
 _BATCH = 20_000
 
 
@@ -33,10 +34,17 @@ def as_shown(numbers: Iterable[Number], counts_from_1904: bool = False) -> dict[
     return shown
 
 
+def _quoted(code: str) -> str:
+    """Programs other than Excel leave a unit bare, as in `0.0 °C`, and anydoc would drop it."""
+    if not re.match("[0#]", code):
+        return code
+    return _TOKEN.sub(lambda token: f'"{token[1]}"' if token[1] else token[0], code)
+
+
 def _workbook(numbers: list[Number], counts_from_1904: bool) -> anydoc.Document:
     styles = {code: index for index, code in enumerate({code for _, code in numbers}, 1)}
     formats = "".join(
-        f'<numFmt numFmtId="{_FIRST_CUSTOM_FORMAT + index}" formatCode="{escape(code)}"/>'
+        f'<numFmt numFmtId="{_FIRST_CUSTOM_FORMAT + index}" formatCode="{escape(_quoted(code))}"/>'
         for code, index in styles.items()
     )
     cell_styles = "".join(f'<xf numFmtId="{_FIRST_CUSTOM_FORMAT + index}"/>' for index in styles.values())

@@ -19,9 +19,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 MAX_SIDE_PIXELS = 2000
-NOT_INSTALLED = (
-    f"not read without OCR; add it with: {shlex.quote(sys.executable)} -m pip install rapidocr onnxruntime"
-)
+NOT_INSTALLED = f"which is not read without OCR; add that with: {shlex.quote(sys.executable)} -m pip install rapidocr onnxruntime"
 UNCERTAIN = "text that OCR could not make out is left out"
 
 _LEAST_CONFIDENCE = 0.8

@@ -17,6 +17,10 @@ _MAX_DEPTH = 3
 def with_stacks(pieces: list[Piece], rules: Sequence[Rule]) -> list[Piece]:
     """Each fraction, root and sum with limits becomes one piece on its line's baseline."""
     bars = [rule for rule in rules if rule.is_horizontal and rule.end - rule.start < _MAX_BAR]
+    corners = {
+        (round(rule.position), round(end)) for rule in rules if not rule.is_horizontal for end in rule[2:]
+    }
+    bars = [bar for bar in bars if not _meets_a_corner(bar, corners)] if corners else bars
     operators = [piece for piece in pieces if piece.text in _OPERATORS]
     if not (bars or operators):
         return pieces
@@ -33,6 +37,12 @@ def with_stacks(pieces: list[Piece], rules: Sequence[Rule]) -> list[Piece]:
         if inside and not page.join_root(bar, near, inside):
             page.join_fraction(bar, near, inside)
     return [piece for piece in pieces if piece not in page.absorbed]
+
+
+def _meets_a_corner(bar: Rule, corners: set[tuple[int, int]]) -> bool:
+    """As a cell's border does."""
+    x, y = round(bar.start), round(bar.position)
+    return any((x + dx, y + dy) in corners for dx in (0, -1, 1) for dy in (0, -1, 1))
 
 
 class _Page:

@@ -3,13 +3,12 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from .page_layout import Line, table_line
-from .page_pieces import Piece, Rule
+from .page_pieces import Piece, Rule, is_gutter
 from .right_to_left import reads_from_right
 from .table_headers import Row
-from .tables import table_text
 
 _SNAP = 3.0
 _MAX_RULES = 400
@@ -52,12 +51,19 @@ def ruled_tables(
                 if slot:
                     lines[slot].append(list(pieces))
         pieces = [piece for cell in lines.values() for line in cell for piece in line]
+        if _holds_further_columns([line for cell in lines.values() for line in cell]):
+            continue
         table_rows = list(grid.rows(lines, text_of))
         if sum(len(row.cells) > 1 for row in table_rows) >= 2 and not tables.keys() & set(pieces):
-            text = table_text(table_rows)
-            table = table_line(text, grid.xs[0], grid.xs[-1], -grid.ys[0], pieces[0].size, -number)
+            table = table_line(table_rows, grid.xs[0], grid.xs[-1], -grid.ys[0], pieces[0].size, -number)
             tables |= dict.fromkeys(pieces, table)
     return tables
+
+
+def _holds_further_columns(lines: list[list[Piece]]) -> bool:
+    """As where only the first column is ruled off. Such a table is read by its alignment."""
+    gapped = {line[0].baseline for line in lines if any(is_gutter(*pair) for pair in pairwise(line))}
+    return len(gapped) > 1 and 2 * len(gapped) >= len({line[0].baseline for line in lines})
 
 
 def _networks(rules: Sequence[Rule]) -> Iterator[tuple[list[Rule], list[Rule]]]:
@@ -85,7 +91,9 @@ def _edges(rules: list[Rule], crossing: list[Rule]) -> list[float]:
     """With the ends of the crossing rules, for a table that has no outer border."""
     edges = sorted({rule.position for rule in rules})
     start, end = min(rule.start for rule in crossing), max(rule.end for rule in crossing)
-    return [start] * (start < edges[0] - 2 * _SNAP) + edges + [end] * (end > edges[-1] + 2 * _SNAP)
+    return (
+        [start] * (start < edges[0] - 2 * _SNAP) + edges + [end + 2 * _SNAP] * (end > edges[-1] + 2 * _SNAP)
+    )
 
 
 class _Grid:

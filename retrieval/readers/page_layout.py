@@ -2,8 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
+
+from .table_headers import Row
+from .tables import table_text
 
 MAX_COLUMNS = 4
 
@@ -14,7 +18,7 @@ _Pattern = tuple[str, int | None]
 """A line as it is, or with "#" for one number, beside that number's lead over the page's."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Line:
     """Words with no wide gap between them. Lengths are in points, and `baseline` rises up the page."""
 
@@ -29,12 +33,18 @@ class Line:
     is_bold: bool = False
     is_table_row: bool = False
     """It has wide gaps, but no columns were found."""
-    is_table: bool = False
-    """A whole table, with a line of text for each row."""
+    table: Sequence[Row] = ()
+    """If it is a whole table, its rows. `text` then has a line for each."""
+
+    @property
+    def is_table(self) -> bool:
+        return bool(self.table)
 
 
-def table_line(text: str, left: float, right: float, top: float, size: float, row: int) -> Line:
-    return Line(text, left, right, top, size, row, is_in_margin=False, is_table_row=True, is_table=True)
+def table_line(rows: Sequence[Row], left: float, right: float, top: float, size: float, row: int) -> Line:
+    return Line(
+        table_text(rows), left, right, top, size, row, is_in_margin=False, is_table_row=True, table=rows
+    )
 
 
 def body_size(pages: list[list[Line]]) -> float:

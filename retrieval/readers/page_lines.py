@@ -8,11 +8,10 @@ from .extract import one_line
 from .page_formulas import run_text, with_stacks
 from .page_grids import ruled_tables
 from .page_layout import Line
-from .page_pieces import Piece, Rule
+from .page_pieces import Piece, Rule, is_gutter
 from .page_tables import with_aligned_tables
 from .right_to_left import RIGHT_TO_LEFT, as_typed, reads_from_right
 
-_GUTTER_EMS = 0.9
 _MAX_STRAY_PIECES = 12
 
 
@@ -122,7 +121,7 @@ def _lines(row: list[Piece], number: int, heights: tuple[float, float]) -> list[
         return []
     runs = [row[:1]]
     for before, piece in pairwise(row):
-        if piece.is_level and piece.left - before.right > _GUTTER_EMS * max(piece.size, before.size):
+        if is_gutter(before, piece):
             runs.append([])
         runs[-1].append(piece)
     _mark_open_brackets(row)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+_GUTTER_EMS = 0.9
+
 
 @dataclass(slots=True, eq=False)
 class Piece:
@@ -24,6 +26,11 @@ class Piece:
     @property
     def middle(self) -> float:
         return (self.left + self.right) / 2
+
+
+def is_gutter(before: Piece, piece: Piece) -> bool:
+    """Whether the gap between two pieces is wide enough to lie between columns."""
+    return piece.is_level and piece.left - before.right > _GUTTER_EMS * max(piece.size, before.size)
 
 
 class Rule(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
@@ -10,10 +11,10 @@ from .page_layout import Line, is_prose, table_line
 from .page_pieces import Rule
 from .right_to_left import reads_from_right
 from .table_headers import Row, header_rows, is_figure
-from .tables import table_text
 
 _MAX_ROW_GAP_EMS = 3.2
 _MAX_LINES = 3_000
+_MAX_NAME_CHARS = 60
 
 _Band = list[Line]
 """The lines at one height, from left to right."""
@@ -40,12 +41,31 @@ def with_aligned_tables(lines: list[Line], rules: Sequence[Rule]) -> list[Line]:
         ]
         if sum(len(column) > 2 and is_prose(column) for column in columns) == len(columns):
             passed.update(line for band in bands for line in band)
-        elif text := _text(bands, across):
+        elif table_rows := _rows(bands, across):
             own = [line for band in bands for line in band]
-            table = table_line(text, *_extent(own), seed[0].baseline, seed[0].size, seed[0].row)
+            table = table_line(table_rows, *_extent(own), seed[0].baseline, seed[0].size, seed[0].row)
             tables |= dict.fromkeys(own, table)
             passed.update(own)
     return list(dict.fromkeys(tables.get(line, line) for line in lines)) if tables else lines
+
+
+def with_headers_carried(pages: list[list[Line]]) -> list[list[Line]]:
+    """A table that goes on at the top of the next page keeps its column names."""
+    for before, page in pairwise(pages):
+        if not (before and page and before[-1].table and page[0].table):
+            continue
+        above, rest = before[-1], page[0]
+        header = [above.table[index] for index in header_rows(above.table, is_sheet=False)]
+        is_same = _width(above.table) == _width(rest.table) and abs(above.left - rest.left) < 2 * rest.size
+        if header and is_same and not rest.table[0].is_marked:
+            rows = [replace(row, number=row.number + header[-1].number + 1) for row in rest.table]
+            marked = [replace(row, is_marked=True) for row in header]
+            page[0] = table_line(marked + rows, rest.left, rest.right, rest.baseline, rest.size, rest.row)
+    return pages
+
+
+def _width(rows: Sequence[Row]) -> int:
+    return max(row.columns_of(column).stop for row in rows for column in row.cells)
 
 
 def _bands(seed: list[Line], lines: list[Line], across: list[Rule]) -> list[_Band]:
@@ -55,6 +75,11 @@ def _bands(seed: list[Line], lines: list[Line], across: list[Rule]) -> list[_Ban
     for rule in across:
         if abs(rule.position - height) < 2 * size and rule.start < left + size and right - size < rule.end:
             left, right = min(left, rule.start), max(right, rule.end)
+    below = [line for line in lines if 0 < height - line.baseline < _MAX_ROW_GAP_EMS * size]
+    next_rows = {line.row for line in below if _overlap((left, right), line) > 0}
+    for line in below:  # Names of groups do not reach as far as the names under them.
+        if line.row in next_rows:
+            left, right = min(left, line.left), max(right, line.right)
     near = {
         line.row
         for line in lines
@@ -100,10 +125,10 @@ def _ends_table(bands: list[_Band], across: list[Rule]) -> bool:
     return is_closed or (is_near and (line.text[0].islower() or line.left > _columns(bands)[0][1]))
 
 
-def _text(bands: list[_Band], across: list[Rule]) -> str:
-    """Nothing, unless the lines have a header and something under it."""
+def _rows(bands: list[_Band], across: list[Rule]) -> list[Row]:
+    """None, unless the lines make a table."""
     if sum(len(band) > 1 for band in bands) < 2:
-        return ""
+        return []
     has_groups = len(bands) > 2 and _names_groups(bands[0], bands[1])
     columns = _joined_columns(bands[has_groups:])
     rows = [_group_row(bands[0], columns, across)] if has_groups else []
@@ -116,19 +141,22 @@ def _text(bands: list[_Band], across: list[Rule]) -> str:
         rows.append(Row(len(rows), dict(sorted(cells.items())), is_marked=is_bold))
     if reads_from_right("".join(text for row in rows for text in row.cells.values())):
         rows = [_mirrored(row, len(columns)) for row in rows]
+    return rows if _is_table(rows, len(columns)) else []
+
+
+def _is_table(rows: list[Row], width: int) -> bool:
+    """Lists, aligned formulas and the labels of a chart line up too."""
     header = header_rows(rows, is_sheet=False)
+    if not header or header.start > 0:
+        return width > 2 and len(rows) > 2 and all(any(map(is_figure, row.cells.values())) for row in rows)
     names = [text for index in header for text in rows[index].cells.values()]
-    is_table = header and header.start == 0 and not any("=" in name or len(name) > 60 for name in names)
-    is_table = (
-        is_table
-        and len(rows) - len(header) >= (1 if len(columns) > 2 else 2)
-        and any(map(str.isalnum, names[0]))
-    )
-    is_table = is_table and any(
-        letter.isalpha() for row in rows for text in row.cells.values() for letter in text
-    )
-    is_table = is_table and (len(rows) > 2 or len(set(names)) == len(names))  # Else a chart's axis.
-    return table_text(rows) if is_table else ""
+    if any("=" in name or len(name) > _MAX_NAME_CHARS for name in names) or not any(
+        map(str.isalnum, names[0])
+    ):
+        return False
+    if len(rows) - len(header) < 2 and (width == 2 or len(set(names)) < len(names)):
+        return False
+    return any(letter.isalpha() for row in rows for text in row.cells.values() for letter in text)
 
 
 def _names_groups(top: _Band, names: _Band) -> bool:

@@ -10,6 +10,8 @@ from .page_layout import Line
 
 _COMPOUND = re.compile(r"\w+(?:-\w+)*")
 _BROKEN_END = re.compile(r"\w-$")
+_SENTENCE_END = re.compile(r"[.!?](?=$| [A-Z])")
+_MAX_CARRIED_LINES = 4
 _LIST_MARK = re.compile(r"[•◦▪■●○‣*]|([-–]|\d{1,2}[.)]|\(?[a-z]\)|\[\d+\])\s")
 _SECTION_NUMBER = re.compile(r"\d+(\.\d+)*\.? [A-Z]")
 _UNSPACED = re.compile(r"\w[–—]\w|.?[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]{2}")  # Dashes, and CJK.
@@ -42,13 +44,18 @@ class Spelling:
         return line.text if tail is None or self._is_compound(head, tail[0]) else line.text[:-1]
 
     def mend_page_breaks(self, pages: list[list[Line]]) -> list[list[Line]]:
-        """A word that runs over a page's end goes to the page on which it begins."""
+        """A word or sentence that runs over a page's end goes to the page on which it begins."""
         pages = [list(lines) for lines in pages]
         for page, following in pairwise(pages):
-            if page and following and _is_broken(page[-1]) and following[0].text[0].islower():
-                tail, _, rest = following[0].text.partition(" ")
-                page[-1] = replace(page[-1], text=self.line_before(page[-1], following[0]) + tail)
-                following[:1] = [replace(following[0], text=rest)] if rest else []
+            if not (page and following and following[0].text[0].islower()):
+                continue
+            for line in following[: _lines_to_sentence_end(page[-1], following) or _is_broken(page[-1])]:
+                end = _SENTENCE_END.search(line.text)
+                tail, rest = (
+                    (line.text[: end.end()], line.text[end.end() :].strip()) if end else (line.text, "")
+                )
+                page[-1] = replace(page[-1], text=self.line_before(page[-1], line) + tail)
+                following[:1] = [replace(line, text=rest)] if rest else []
         return pages
 
     def _is_compound(self, head: str, tail: str) -> bool:
@@ -68,6 +75,18 @@ def paragraphs(lines: list[Line], body_size: float, spelling: Spelling) -> Itera
             text = "".join([*parts, line.text])
             yield Paragraph(text, line.size, not line.is_table and _is_heading(text, line.size, body_size))
             parts = []
+
+
+def _lines_to_sentence_end(last: Line, following: list[Line]) -> int:
+    """How many of the next page's lines finish this one's sentence."""
+    if last.is_table_row or last.text[-1] in ".!?:" or last.text.count(" ") < 3:
+        return 0
+    for count, line in enumerate(following[:_MAX_CARRIED_LINES], 1):
+        if line.is_table_row or abs(line.size - last.size) > 0.08 * last.size:
+            break
+        if _SENTENCE_END.search(line.text):
+            return count
+    return 0
 
 
 def _is_broken(line: Line) -> bool:

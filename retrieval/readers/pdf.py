@@ -18,6 +18,7 @@ from .extract import Extract, check_length
 from .page_layout import Line, body_size, in_reading_order, without_furniture
 from .page_lines import page_lines
 from .page_pieces import Box, Piece, Rule
+from .page_tables import with_headers_carried
 from .paragraphs import Spelling, paragraphs
 from .pdf_graphics import Graphics, page_graphics
 from .pdf_notes import page_additions
@@ -59,6 +60,7 @@ def read_pdf(path: Path, extract: Extract) -> None:
             num_chars += sum(len(line.text) for line in pages[-1].lines)
             check_length(num_chars)
         texts = [in_reading_order(lines) for lines in without_furniture([page.lines for page in pages])]
+        texts = with_headers_carried(texts)
         spelling, size = Spelling(texts), body_size(texts)
         for number, (page, lines) in enumerate(zip(pages, spelling.mend_page_breaks(texts), strict=True), 1):
             for paragraph in paragraphs(lines, size, spelling):
@@ -104,9 +106,7 @@ def _read_page(extract: Extract, page: pdfium.PdfPage, number: int) -> _Page:
         check_length(text_page.count_chars())
         text = PageText(text_page)
         if text.is_garbled():
-            return _Page(
-                scans=[bounds], cause="no readable text, as its fonts do not name their letters; it is"
-            )
+            return _Page(scans=[bounds], cause="no readable text, as its fonts do not name their letters")
         rules, added = graphics.rules(text.quarters), page_additions(page, text.quarters)
         strikes = [box.turned(text.quarters) for box in added.strikes]
         pieces = text.pieces(
@@ -122,7 +122,7 @@ def _read_page(extract: Extract, page: pdfium.PdfPage, number: int) -> _Page:
     if added.has_ink and pieces:
         extract.leave_out("marks made with a pen are not read", "page", number)
     elif added.has_ink:
-        found.scans, found.cause = [bounds], "handwriting is"
+        found.scans, found.cause = [bounds], "handwriting"
     if any(_TALL_BRACKET.search(line.text) for line in found.lines):
         extract.leave_out("a formula of several lines, such as a matrix, has lost its layout", "page", number)
     return found
@@ -131,12 +131,12 @@ def _read_page(extract: Extract, page: pdfium.PdfPage, number: int) -> _Page:
 def _find_scans(page: _Page, graphics: Graphics, bounds: Box, pieces: list[Piece], quarters: int) -> None:
     covered = sum(picture.area for picture in graphics.pictures) / (bounds.area or 1)
     if not pieces and (graphics.pictures or graphics.num_paths >= _LEAST_OUTLINES):
-        page.scans, page.cause = [bounds], "no text layer, as in a scan; it is"
+        page.scans, page.cause = [bounds], "no text layer, as in a scan"
         return
     if len(pieces) <= _MAX_WORDS_OVER_A_SCAN and covered > 0.5:
-        page.scans, page.cause = [bounds], "a scan or picture is"
+        page.scans, page.cause = [bounds], "a scan or picture"
     else:
-        page.cause = "any text in a picture is"
+        page.cause = "a picture"
         page.scans = [
             picture
             for picture in dict.fromkeys(graphics.pictures)
@@ -153,7 +153,7 @@ def _find_scans(page: _Page, graphics: Graphics, bounds: Box, pieces: list[Piece
 
 def _write_scans(extract: Extract, document: pdfium.PdfDocument, page: _Page, number: int) -> None:
     if not ocr.is_installed():
-        extract.leave_out(f"{page.cause} {ocr.NOT_INSTALLED}", "page", number)
+        extract.leave_out(f"{page.cause}, {ocr.NOT_INSTALLED}", "page", number)
         return
     from .pictures import write_recognised
 
@@ -161,7 +161,7 @@ def _write_scans(extract: Extract, document: pdfium.PdfDocument, page: _Page, nu
     for picture in _rendered(document, page, number):
         write_recognised(extract, picture, "page", number)
     if len(extract.sections) == num_sections and not page.lines:
-        extract.leave_out("no text layer, and OCR made out no text", "page", number)
+        extract.leave_out(f"{page.cause}, and OCR made out no text", "page", number)
 
 
 def _rendered(document: pdfium.PdfDocument, found: _Page, number: int) -> list["Image"]:

@@ -15,6 +15,7 @@ _THIN = 3.0
 _MAX_PATHS = 20_000  # Past this, a page is a map or a plot.
 _MAX_SEGMENTS = 1_000
 _MAX_DEPTH = 8
+_AS_IS = pdfium.PdfMatrix()
 
 
 @dataclass
@@ -39,7 +40,7 @@ def page_graphics(page: pdfium.PdfPage) -> Graphics:
     items = (
         pdfium_c.FPDFPage_GetObject(page.raw, n) for n in range(pdfium_c.FPDFPage_CountObjects(page.raw))
     )
-    _collect(graphics, items, pdfium.PdfMatrix(), 0)
+    _collect(graphics, items, _AS_IS, 0)
     return graphics
 
 
@@ -93,7 +94,8 @@ def _is_thin(box: Box) -> bool:
 def _bounds(item: Any, placement: pdfium.PdfMatrix) -> Box:
     sides = [ctypes.c_float() for _ in range(4)]
     pdfium_c.FPDFPageObj_GetBounds(item, *sides)
-    return Box(*placement.on_rect(*(side.value for side in sides)))
+    box = Box(*[side.value for side in sides])
+    return box if placement is _AS_IS else Box(*placement.on_rect(*box))
 
 
 def _matrix(item: Any) -> pdfium.PdfMatrix:

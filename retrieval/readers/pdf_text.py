@@ -21,6 +21,7 @@ from .symbol_fonts import PRIVATE_CODE, UNKNOWN, as_drawn, is_symbol_font
 _LINE_END_HYPHEN = "\x02"  # PDFium puts this for the hyphen and the line break together.
 _LINE = re.compile(r"[^\n\x02]+\x02?")
 _WORD = re.compile(r"[^\s\x02]+\x02?")
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{2,}[.,]?")
 _UNMAPPED = re.compile(r"[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _UNUSUAL = re.compile(r"[\x00-\x1f\xad\ud800-\uf8ff]")
 _ACCENTS = dict(
@@ -92,9 +93,10 @@ class PageText:
             for word in _WORD.finditer(self._text, *line.span()):
                 start, end = word.span()
                 style = self._style(start)
-                if (end - start == 1 or self._style(end - 1) is style) and not (
-                    self._respelt and _ACCENT.search(word[0])
-                ):
+                last = self._style(end - 1) if end - start > 1 else style
+                # Some programs make each letter an object. Within a plain word, those need no closer look.
+                is_uniform = last is style or (last == style and _PLAIN_WORD.fullmatch(word[0]))
+                if is_uniform and not (self._respelt and _ACCENT.search(word[0])):
                     pieces.append(self._piece(start, end, style))
                 else:
                     pieces += self._parts(range(start, end))

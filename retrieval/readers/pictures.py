@@ -43,7 +43,7 @@ def write_picture(extract: Extract, data: bytes, noun: str, place: int | str) ->
             if picture.width < _LEAST_EMBEDDED_SIZE[0] or picture.height < _LEAST_EMBEDDED_SIZE[1]:
                 return
             if not ocr.is_installed():
-                extract.leave_out(f"any text in a picture is {ocr.NOT_INSTALLED}", noun, place)
+                extract.leave_out(f"a picture, {ocr.NOT_INSTALLED}", noun, place)
                 return
             prepared = _prepared(picture)
     except (OSError, ValueError, SyntaxError, Unreadable):

@@ -1,6 +1,7 @@
 """Fonts that draw other signs than their codes say: in Symbol, "m" is "μ"."""
 
 import re
+from functools import lru_cache
 
 UNKNOWN = "\ufffd"
 """Stands for a sign that cannot be told, since "50 g" would pass for the whole of "50 μg"."""
@@ -40,5 +41,6 @@ def as_drawn(text: str, font: str) -> str:
     return re.sub("[ -~\xa1-\xff\uf020-\uf0ff]", lambda code: signs.get(ord(code[0]) & 0xFF, UNKNOWN), text)
 
 
+@lru_cache(maxsize=256)
 def _family(font: str) -> str:
     return _DECORATION.sub("", font.split(",")[0]).lower()

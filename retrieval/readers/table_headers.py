@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 Cells = Mapping[int, str]
 """A row's filled cells by column, counted from 0."""
@@ -115,7 +116,7 @@ def _kinds_below(column: int, below: Sequence[Row]) -> list[str]:
 
 
 def _reads_as_names(row: Row, below: Sequence[Row]) -> bool:
-    """Words, a count such as 1, 2, 3, periods above another kind of value, or anything beside an empty corner."""
+    """Words, a series, periods above another kind of value, or anything beside an empty corner."""
     figures = {column: cell for column, cell in row.cells.items() if is_figure(cell)}
     if not figures:
         return True
@@ -124,11 +125,22 @@ def _reads_as_names(row: Row, below: Sequence[Row]) -> bool:
         return False
     if first not in row.cells and all(first in other.cells for other in below[1:]):
         return True
-    if len(figures) > 1 and list(figures.values()) == [str(n + 1) for n in range(len(figures))]:
+    if _is_series(list(figures.values())) and not _is_series([*filter(is_figure, below[0].cells.values())]):
         return True
     kinds = {column: _kind(cell) for column, cell in figures.items()}
     under = [kind == kinds[column] for column in kinds for kind in _kinds_below(column, below)]
     return "number" not in kinds.values() and 2 * sum(under) < len(under)
+
+
+def _is_series(cells: list[str]) -> bool:
+    """Such as 1, 2 or 0, 15, 30 or 5, 10, 20."""
+    if cells == ["1", "2"]:
+        return True
+    numbers = [float(match[0]) for cell in cells if (match := re.match(r"\d+(\.\d+)?(?![\d/:-])", cell))]
+    if len(numbers) < max(3, len(cells)) or any(a >= b for a, b in pairwise(numbers)):
+        return False
+    steps = {round(b - a, 6) for a, b in pairwise(numbers)}
+    return len(steps) == 1 or (numbers[0] > 0 and len({round(b / a, 6) for a, b in pairwise(numbers)}) == 1)
 
 
 def _heads_figures(row: Row, below: Sequence[Row]) -> bool:

@@ -6,6 +6,7 @@ from .extract import check_length, one_line
 from .table_headers import Cells, Row, column_names, header_rows, starts_another_table
 
 MAX_NAME_CHARS = 200
+_MAX_BLANKS = 30
 
 
 def filled(row: Sequence[str]) -> Cells:
@@ -41,7 +42,7 @@ def row_texts(rows: Sequence[Row], is_sheet: bool) -> Iterator[tuple[Row, str]]:
 
 def _row_text(row: Row, names: Cells) -> str:
     if not names or (len(row.cells) == 1 and row.spans.get(min(names), 1) >= len(names)):
-        return " | ".join(row.cells.values())
+        return _in_order(row)
     parts = []
     for column, cell in row.cells.items():
         name = names.get(column, "")
@@ -49,3 +50,12 @@ def _row_text(row: Row, names: Cells) -> str:
             name = ", ".join(dict.fromkeys(names[own] for own in row.columns_of(column) if own in names))
         parts.append(f"{name[:MAX_NAME_CHARS].rstrip(':')}: {cell}" if name else cell)
     return "; ".join(parts)
+
+
+def _in_order(row: Row) -> str:
+    """With its blanks, since only its position tells a value's column."""
+    parts, stop = [], min(row.cells)
+    for column, cell in row.cells.items():
+        parts += ["|"] * min(column - stop + bool(parts), _MAX_BLANKS) + [cell]
+        stop = row.columns_of(column).stop
+    return " ".join(parts)

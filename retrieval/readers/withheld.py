@@ -19,7 +19,11 @@ _KEY_BODY = re.compile(
     r".{0,400}?[A-Za-z0-9+/]{40}[A-Za-z0-9+/=]*+(?:(?:\\[nr]|[^\w+/]){1,40}+[A-Za-z0-9+/=]{16,}+)*+",
     re.DOTALL,
 )
-_ONE_LINE_KEY = re.compile(r"AGE-SECRET-KEY-1[A-Z0-9]{58}")
+# age keys, and the access tokens whose issuers give them a prefix.
+_ONE_LINE_KEY = re.compile(
+    r"AGE-SECRET-KEY-1[A-Z0-9]{58}|\b(?:gh[opsur]_\w{36,}|github_pat_\w{50,}|glpat-[\w-]{20,}|hf_[A-Za-z]{34}\b"
+    r"|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|xox[abprs]-[\w-]{20,}|sk[-_](?=[\w-]{0,40}[A-Z])[\w-]{32,}|pypi-AgE[\w-]{50,})"
+)
 _DATA_URI = re.compile(r"data:[\w/+.-]{1,100};base64,[A-Za-z0-9+/=]{100,}")
 
 

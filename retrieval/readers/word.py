@@ -21,7 +21,7 @@ W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _Look = dict[str, str]
 """The values of those run properties that change what a reader sees."""
 
-_NOT_SHOWN = (f"{W}vanish", f"{W}strike", f"{W}dstrike")
+_NOT_SHOWN = {f"{W}vanish", f"{W}strike", f"{W}dstrike"}
 _PROPERTIES = {*_NOT_SHOWN, f"{W}vertAlign", f"{W}position", f"{W}rFonts"}
 _SCRIPT_SHIFT = 4  # Half points. Smaller shifts only adjust a line.
 _MAX_SHIFTED_CHARS = 8
@@ -116,9 +116,9 @@ def _own_runs(parent: Any) -> Iterator[Any]:
 
 
 def _show_run(run: Any, look: _Look) -> None:
-    if is_on(look.get(f"{W}vanish")):
+    if look and is_on(look.get(f"{W}vanish")):
         etree.strip_elements(run, f"{W}t", f"{W}sym", f"{W}drawing", with_tail=False)
-    is_struck = any(is_on(look.get(tag)) for tag in _NOT_SHOWN)
+    is_struck = any(is_on(look[tag]) for tag in _NOT_SHOWN & look.keys())
     for text in run.iterchildren(f"{W}t", f"{W}sym", f"{W}noBreakHyphen"):
         if text.tag == f"{W}noBreakHyphen":
             text.tag, text.text = f"{W}t", "-"

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -175,27 +175,33 @@ def _values(sheet: Any) -> tuple[dict[int, dict[int, str | Number]], set[int]]:
             raise Unreadable(f"too large: over the limit of {MAX_CELLS:,} cells in a sheet")
         for column, cell in enumerate(row):
             if cell.value is not None and not (font := cell.font).strike:
-                values.setdefault(number, {})[column] = _value(cell.value, cell.number_format, font)
+                values.setdefault(number, {})[column] = _value(cell.value, cell.number_format, font.name)
                 if not font.b:
                     plain_rows.add(number)
         check_rows(len(values))
     return values, plain_rows
 
 
-def _value(value: object, code: str, font: Any) -> str | Number:
-    if isinstance(value, datetime) and not re.search("[dy]", code, re.IGNORECASE):
-        return str(value.time())
+def _value(value: object, code: str, font: str | None) -> str | Number:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return value, code.replace("_)_(", "_);_(")  # openpyxl's accounting format lacks its semicolons.
+    if isinstance(value, timedelta) or (isinstance(value, datetime | time) and re.match("[0#]", code)):
+        return to_excel(value), code  # openpyxl takes the "m" of "0.0 mg" for a month.
     if isinstance(value, datetime):
-        return str(value.date() if value.time() == time() else value)
+        return _date_text(value, re.sub(r'\[.*?\]|".*?"', "", code.lower()))
     if isinstance(value, time):
         return value.isoformat("seconds" if value.second else "minutes")
-    if isinstance(value, timedelta):
-        return to_excel(value), code
-    if isinstance(value, bool | date) or not isinstance(value, int | float):
-        return one_line(_styled(str(value), font.name, None))
-    return value, code.replace(
-        "_)_(", "_);_("
-    )  # openpyxl's copy of the accounting format lacks its semicolons.
+    return one_line(as_drawn(str(value), font or ""))
+
+
+def _date_text(moment: datetime, code: str) -> str:
+    """The parts that the format shows, in an order that reads the same in every country."""
+    if not re.search("[dy]|mmm", code):
+        return str(moment.time())
+    if "d" not in code:
+        return f"{moment:%B %Y}"
+    weekday = f"{moment:%A} " if "ddd" in code else ""
+    return weekday + str(moment.date() if moment.time() == time() else moment)
 
 
 def _merge(grid: dict[int, dict[int, str]], layout: _Layout) -> dict[int, dict[int, int]]:

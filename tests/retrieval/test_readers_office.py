@@ -70,7 +70,7 @@ def test_word_accepts_tracked_changes_and_reads_controls_and_equations(read):
         <m:oMath><m:f><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2n</m:t></m:r></m:den></m:f></m:oMath>
         </w:p></w:sdtContent></w:sdt>"""
     document.element.body.insert(0, parse_xml(xml))
-    assert read("a.docx", document)[0].text == "New:1/(2n)"
+    assert read("a.docx", document)[0].text == r"New:$\frac{1}{2n}$"
 
 
 def test_a_merged_word_cell_labels_each_of_its_rows(read):
@@ -109,7 +109,7 @@ def test_a_workbook_row_names_its_columns_and_shows_its_units(read):
     assert by_cell(read("a.xlsx", book)) == {
         "Term 1!A1": "Marks",
         "Term 1!B3": "Task | Weight | Due | Fee",
-        "Term 1!B4": "Task: Essay; Weight: 7%; Due: 2025-03-04; Fee: €0.3",
+        "Term 1!B4": "Task: Essay; Weight: 7%; Due: 2025-03-04; Fee: €0.30",
     }
 
 
@@ -141,6 +141,14 @@ def test_csv_as_people_save_it(read, text):
     ("text", "cell", "row"),
     [
         ("Ada,91\nBo,78\n", "A2", "Bo | 78"),
+        ("Ada,91,4,7\nBo,,,8\n", "A2", "Bo | | | 8"),
+        ("Ada,1815,1852\nBo,1901,1977\n", "A2", "Bo | 1901 | 1977"),
+        ("Name,2024,Note\nAda,81,good\n", "A2", "Name: Ada; 2024: 81; Note: good"),
+        ("Name,1/3/2024,8/3/2024\nAda,,away\n", "A2", "Name: Ada; 8/3/2024: away"),
+        ("Dose,5,10,20\nRats,9,,3\n", "A2", "Dose: Rats; 5: 9; 20: 3"),
+        ("Name,Score,Room\n,pending,B\nBo,55,C\n", "A3", "Name: Bo; Score: 55; Room: C"),
+        ('Item,Size,Cost\nTV,"27 in,200\nLead,2 m,5\nTab,14",9\n', "A3", "Item: Lead; Size: 2 m; Cost: 5"),
+        (",Sun,,Shade,\nTree,N,SD,N,SD\nOak,1,,,4\n", "A3", "Tree: Oak; Sun N: 1; Shade SD: 4"),
         ("Land,2023,2024\nPeru,5,6\n", "A2", "Land: Peru; 2023: 5; 2024: 6"),
         ("Town,Rain\n,mm\nLima,9\n", "A3", "Town: Lima; Rain mm: 9"),
         ("Town,Heat,\n,Low,High\nLima,9,20\n", "A3", "Town: Lima; Heat Low: 9; Heat High: 20"),

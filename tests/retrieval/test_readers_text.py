@@ -43,6 +43,47 @@ def test_encodings_and_line_ends_give_the_same_text(read, encoding, line_end):
     assert text_of(read("a.txt", text.replace("\n", line_end).encode(encoding))) == text
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Tube,Volume\nA,5 µl\nB,4°C", "cp1252"),
+        ("81.2 ± 0.4", "cp1252"),
+        ("Add ½ cup of sugar and stir until smooth.", "cp1252"),
+        ("Лекция начнётся в десять часов утра.", "cp1251"),
+        ("Přednáška začíná v deset hodin ráno, přijďte včas.", "cp1250"),
+        ("강의는 오전 열 시에 시작합니다.", "cp949"),
+        ("讲座上午十点开始，请准时到达。", "gb18030"),
+    ],
+)
+def test_older_encodings_give_the_right_letters(read, text, encoding):
+    assert text_of(read("a.txt", text.encode(encoding))) == text
+
+
+def test_a_stray_byte_in_utf8_is_named_and_garbles_nothing(read):
+    with pytest.raises(Unreadable, match=r"mixed encodings.*line 2"):
+        read("a.md", "Schrödinger's café.\nIt".encode() + b"\x92s due.")
+
+
+def test_a_log_dense_with_colour_codes_is_text(read):
+    assert "passed" in text_of(read("a.log", "\x1b[1;32mok\x1b(B\x1b[m \x1b[31m1\x1b[0m passed\n" * 3))
+
+
+def test_a_long_markdown_table_keeps_its_column_names_as_a_heading(read):
+    table = "| Day | Room |\n|---|---|\n" + "| Monday | B12 |\n" * 50
+    assert headings(read("a.md", f"# Plan\nBefore.\n\n{table}\nAfter.")) == [
+        "Plan",
+        "Plan > Day | Room",
+        "Plan",
+    ]
+
+
+def test_an_access_token_is_cut_out(read):
+    assert (
+        text_of(read("a.md", f"Push with ghp_{'aB3' * 12} as sk-learn says."))
+        == "Push with \n as sk-learn says."
+    )
+
+
 def test_ascii_is_not_taken_for_an_old_mail_encoding(read):
     assert text_of(read("a.tex", "x ~{abcd~}")) == "x ~{abcd~}"
 
@@ -122,7 +163,9 @@ def test_every_line_is_kept_exactly_once_under_its_true_number(tmp_path_factory,
 
 @pytest.mark.parametrize("header", ["---\ntags:\n  - ml\ncourse: CS1\n---", '+++\ntitle = "x"\n\n\n+++'])
 def test_front_matter_is_not_body_text(read, header):
-    [section] = read("a.md", f"{header}\n# Dropout\nIt drops units.")
+    properties, section = read("a.md", f"{header}\n# Dropout\nIt drops units.")
+    assert (properties.heading, properties.start_line) == ("(front matter)", 2)
+    assert properties.text == header[4:-3].strip()
     assert (section.text, section.start_line) == ("# Dropout\nIt drops units.", 6)
 
 

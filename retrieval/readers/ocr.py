@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 MAX_SIDE_PIXELS = 2000
-NOT_INSTALLED = f"which is not read without OCR; add that with: {shlex.quote(sys.executable)} -m pip install rapidocr onnxruntime"
+_INSTALL = f"{shlex.quote(sys.executable)} -m pip install rapidocr onnxruntime"
+NOT_INSTALLED = f"which is not read without OCR; add that with: {_INSTALL}"
 UNCERTAIN = "text that OCR could not make out is left out"
 
 _LEAST_CONFIDENCE = 0.8
@@ -107,4 +108,4 @@ def _engine() -> Any:
         f"{stage}.model_path": str(max(models.glob(f"*_{stage.lower()}_*.onnx"))) for stage in ("Det", "Rec")
     }
     settings = {"Global.log_level": "critical", "Global.use_cls": False, "Global.text_score": 0.0}
-    return rapidocr.RapidOCR(params=paths | settings | {"Det.limit_side_len": 320})
+    return rapidocr.RapidOCR(params=paths | settings | {"Det.limit_side_len": 320, "Det.box_thresh": 0.3})

@@ -1,6 +1,6 @@
 """Printed tables that are held together by the alignment of their columns alone."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -14,6 +14,8 @@ from .table_headers import Row, header_rows, is_figure
 
 _MAX_ROW_GAP_EMS = 3.2
 _MAX_LINES = 3_000
+_MAX_TRIES = 2  # A long list would otherwise be tried as a table from each of its lines.
+_RECENT_BANDS = 8
 _MAX_NAME_CHARS = 60
 
 _Band = list[Line]
@@ -32,10 +34,12 @@ def with_aligned_tables(lines: list[Line], rules: Sequence[Rule]) -> list[Line]:
     across = joined_rules(rules, is_horizontal=True)
     tables: dict[Line, Line] = {}
     passed: set[Line] = set()
+    tries: Counter[Line] = Counter()
     for seed in sorted(seeds, key=lambda row: -row[0].baseline):
-        if not passed.isdisjoint(seed):
+        if not passed.isdisjoint(seed) or tries[seed[0]] >= _MAX_TRIES:
             continue
         bands = _bands(seed, [line for line in lines if line not in tables and not line.is_table], across)
+        tries.update(line for band in bands for line in band)
         columns = [
             [line for band in bands for line in band if _overlap(span, line) > 0] for span in _columns(bands)
         ]
@@ -93,7 +97,7 @@ def _bands(seed: list[Line], lines: list[Line], across: list[Rule]) -> list[_Ban
     bands: list[_Band] = []
     for band in levels:
         band.sort(key=lambda line: line.left)
-        if bands and not _continues(bands, band, size):
+        if bands and not _continues(bands[:2] + bands[2:][-_RECENT_BANDS:], band, size):
             break
         bands.append(band)
     while len(bands) > 1 and len(bands[-1]) == 1 and not _ends_table(bands, across):
@@ -103,7 +107,8 @@ def _bands(seed: list[Line], lines: list[Line], across: list[Rule]) -> list[_Ban
 
 def _continues(bands: list[_Band], band: _Band, size: float) -> bool:
     gap = bands[-1][0].baseline - band[0].baseline
-    widest = max((above[0].baseline - below[0].baseline for above, below in pairwise(bands)), default=gap)
+    pairs = [*pairwise(bands[:2]), *pairwise(bands[1:] if len(bands) < 2 + _RECENT_BANDS else bands[2:])]
+    widest = max((above[0].baseline - below[0].baseline for above, below in pairs), default=gap)
     if gap > _MAX_ROW_GAP_EMS * size or (len(bands) > 2 and gap > 1.6 * widest + 0.5 * size):
         return False
     if max(line.size for line in band) > 1.2 * size:

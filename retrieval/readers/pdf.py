@@ -118,7 +118,8 @@ def _read_page(extract: Extract, page: pdfium.PdfPage, number: int) -> _Page:
         found.comments.append(comment_text(note.text, note.author, " ".join(piece.text for piece in subject)))
     if not found.is_recognised:
         _find_scans(found, graphics, bounds, pieces, text.quarters)
-    found.lines = page_lines(pieces, rules, bounds.turned(text.quarters)[1::2], added.answers)
+    upright = bounds.turned(text.quarters)
+    found.lines = page_lines(pieces, rules, (upright.bottom, upright.top), added.answers)
     if added.has_ink and pieces:
         extract.leave_out("marks made with a pen are not read", "page", number)
     elif added.has_ink:

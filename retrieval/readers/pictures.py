@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
 
-from PIL import Image, ImageOps, ImageSequence
+from PIL import Image, ImageChops, ImageOps, ImageSequence, ImageStat
 
 from ..document import Unreadable
 from . import ocr
@@ -16,6 +16,8 @@ from .paragraphs import Spelling, paragraphs
 
 MAX_PIXELS = 120_000_000
 _LEAST_EMBEDDED_SIZE = 300, 60  # Smaller pictures are icons and bullets.
+_LEAST_CONTRAST = 24
+_MARGIN = 40
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "AVIF")
 
 
@@ -54,7 +56,7 @@ def write_picture(extract: Extract, data: bytes, noun: str, place: int | str) ->
 
 def write_recognised(extract: Extract, picture: Image.Image, noun: str, place: int | str) -> None:
     extract.context.raise_if_cancelled()
-    found = ocr.recognise(picture)
+    found = ocr.recognise(_without_margins(picture))
     if not found.is_whole:
         extract.leave_out(ocr.UNCERTAIN, noun, place)
     lines = in_reading_order(page_lines(found.pieces, [], (0, picture.height)))
@@ -64,6 +66,16 @@ def write_recognised(extract: Extract, picture: Image.Image, noun: str, place: i
     extract.close(
         page=number if noun == "page" else None, slide=number if noun == "slide" else None, ocr=True
     )
+
+
+def _without_margins(picture: Image.Image) -> Image.Image:
+    """The engine overlooks a lone line on a blank page, and takes time for every pixel."""
+    grey = picture.convert("L")
+    paper = Image.new("L", grey.size, ImageStat.Stat(grey).median[0])
+    ink = ImageChops.difference(grey, paper).point([255 * (level > _LEAST_CONTRAST) for level in range(256)])
+    left, top, right, bottom = ink.getbbox() or (0, 0, 1, 1)
+    box = left - _MARGIN, top - _MARGIN, min(grey.width, right + _MARGIN), min(grey.height, bottom + _MARGIN)
+    return picture.crop((max(0, box[0]), max(0, box[1]), *box[2:]))
 
 
 def _open(source: Path | BytesIO) -> Image.Image:

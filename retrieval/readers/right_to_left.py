@@ -20,10 +20,7 @@ def reads_from_right(printed: str) -> bool:
 
 
 def as_typed(printed: str, from_right: bool) -> str:
-    if from_right:
-        text = _turned(printed)
-    else:
-        text = _RIGHT_TO_LEFT_RUN.sub(lambda run: _turned(run[0]), printed)
+    text = _turned(printed) if from_right else _RIGHT_TO_LEFT_RUN.sub(lambda run: _turned(run[0]), printed)
     return _SHAPED.sub(lambda shape: unicodedata.normalize("NFKC", shape[0]), text)
 
 

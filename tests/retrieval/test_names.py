@@ -9,7 +9,7 @@ import pytest
 from surefoot.retrieval import NotesIndex
 from surefoot.retrieval.dates import Day, dates_in, dates_in_query
 
-SUBJECTS = ["Law", "Art", "Music", "Latin", "Logic", "Dance", "Drama", "Ethics", "Greek", "Botany", "Zoology", "Statistics"]
+SUBJECTS = ["Law", "Art", "Music", "Latin", "Logic", "Dance", "Drama", "Ethics", "Greek", "Botany", "Zoology"]
 NOTES = {
     **{f"CS{n}0 {subject}/exam.md": f"The exam is in room {n}." for n, subject in enumerate(SUBJECTS)},
     **{f"Law/week{n:02}/todo.md": f"Read case {n + 40}." for n in range(1, 7)},

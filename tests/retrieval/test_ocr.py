@@ -41,6 +41,13 @@ def test_a_pasted_picture_is_read_and_only_its_text_is_marked(tmp_path):
     assert found == [("See below.", False), ("Bring a pencil", True)]
 
 
+def test_one_small_line_on_a_blank_page_is_found(tmp_path):
+    page = Image.new("RGB", (612, 792), "white")
+    ImageDraw.Draw(page).text((50, 50), "Left blank", "black")
+    page.save(tmp_path / "a.pdf")
+    assert [section.text for section in read_document(tmp_path / "a.pdf")] == ["Left blank"]
+
+
 def test_reading_a_scan_can_be_cancelled(tmp_path):
     photograph(["Bring a pencil"]).save(tmp_path / "a.png")
     (context := CallContext()).cancel.set()

@@ -98,7 +98,8 @@ def open_document():
         f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "style", "text")
     )
     content = f"""<office:document-content {names}><office:automatic-styles>{styles}</office:automatic-styles>
-        <office:body><office:text><text:p>{body}<office:annotation><text:p>Too harsh</text:p></office:annotation></text:p>
+        <office:body><office:text>
+        <text:p>{body}<office:annotation><text:p>Too harsh</text:p></office:annotation></text:p>
         </office:text></office:body></office:document-content>"""
     return zipped({"content.xml": content}).getvalue()
 

@@ -260,7 +260,8 @@ def test_form_answers_stand_by_their_labels_and_notes_by_their_page(read):
         "/Subtype /Widget /FT /Tx /T (b) /V (Lichens) /Rect [72 535 400 553]",
         "/Subtype /Widget /FT /Btn /T (c) /V /Yes /AS /Yes /AP << /N << /Yes 4 0 R >> >> /Rect [72 498 82 508]",
         "/Subtype /StrikeOut /Rect [72 397 111 409] /QuadPoints [72 409 111 409 72 397 111 397]",
-        "/Subtype /Highlight /T (Ann) /Contents (Cite this) /Rect [0 0 9 9] /QuadPoints [112 409 160 409 112 397 160 397]",
+        "/Subtype /Highlight /T (Ann) /Contents (Cite this) /Rect [0 0 9 9] "
+        "/QuadPoints [112 409 160 409 112 397 160 397]",
     ]
     assert read(pdf(labels, annotations=annotations))[0].text.split("\n\n") == [
         "Budget: 740 euros",

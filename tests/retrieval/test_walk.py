@@ -51,7 +51,7 @@ def test_notes_about_keys_are_notes(root):
 
 
 def test_each_skipped_file_has_its_cause(root):
-    make(root, "photo.png", "old.doc", "huge.txt")
+    make(root, "film.mp4", "old.doc", "huge.txt")
     os.truncate(root / "huge.txt", 21_000_000)
     os.mkfifo(root / "pipe.txt")
     os.mkfifo(root / ".gitignore")
@@ -60,7 +60,7 @@ def test_each_skipped_file_has_its_cause(root):
         {
             "huge.txt": "too large: over the limit of 20 MB for this type",
             "old.doc": "unsupported file type .doc; save it as .docx",
-            "photo.png": "unsupported file type .png",
+            "film.mp4": "unsupported file type .mp4",
             "pipe.txt": "not a regular file",
         },
     )

@@ -87,7 +87,7 @@ def excerpt(
 
 
 def _lines(chunks: Sequence[StoredChunk]) -> list[str]:
-    """The indexed document. Lines that a reader left out, such as front matter or a key, are blank."""
+    """The indexed document. Lines that a reader left out, such as a key, are blank."""
     parts: list[str] = []
     line = 1
     for chunk in chunks:

@@ -110,7 +110,7 @@ def _chart_texts(chart: Any) -> Iterator[str]:
         )
         for index, size in _points(series.find("{*}bubbleSize"), from_1904).items():
             values[index] = f"{values.get(index, '')} (size {size})"
-        yield _series_text(series.findtext("{*}tx//{*}v", ""), labels, values)
+        yield series_text(series.findtext("{*}tx//{*}v", ""), labels, values)
     for series in chart.iter("{*}series"):  # Waterfalls, treemaps and the other types from Office 2016.
         source = series.find("{*}dataId")
         for data in chart.iterfind(".//{*}chartData/{*}data"):
@@ -118,10 +118,10 @@ def _chart_texts(chart: Any) -> Iterator[str]:
                 labels, values = (
                     _points(data.find(f"{{*}}{tag}"), from_1904) for tag in ("strDim", "numDim")
                 )
-                yield _series_text(series.findtext("{*}tx//{*}v", ""), labels, values)
+                yield series_text(series.findtext("{*}tx//{*}v", ""), labels, values)
 
 
-def _series_text(name: str, labels: dict[int, str], values: dict[int, str]) -> str:
+def series_text(name: str, labels: dict[int, str], values: dict[int, str]) -> str:
     points = [f"{labels.get(index, index + 1)}: {value}" for index, value in values.items()]
     # Each line names its series, so that a passage from the middle of a long one does too.
     lines = ("; ".join(points[start : start + 12]) for start in range(0, len(points), 12))

@@ -8,16 +8,15 @@ from lxml import etree
 from ..document import Unreadable
 from .blocks import parse, write_apart, write_document
 from .comments import comment_text
+from .drawings import series_text
 from .extract import Extract
 from .package import Package, open_package
 from .pictures import write_embedded_pictures
 from .raised_text import lowered, raised
 from .symbol_fonts import as_drawn
-from .table_headers import Row
-from .tables import filled, table_text
 
-_STYLE, _TEXT, _OFFICE = (
-    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("style", "text", "office")
+_STYLE, _TEXT, _OFFICE, _FORM = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("style", "text", "office", "form")
 )
 _LINK = "{http://www.w3.org/1999/xlink}href"
 _PARAGRAPHS = (f"{_TEXT}p", f"{_TEXT}h")
@@ -34,6 +33,7 @@ def read_open_document(path: Path, extract: Extract) -> None:
         shared = package.xml("styles.xml") if "styles.xml" in package else etree.Element("none")
         _show_text(content.find(f"{_OFFICE}body"), _style_looks(shared, content))
         _place_comments(content)
+        _place_boxes(content)
         _place_charts(package, content)
         package.put("content.xml", content)
         write_document(extract, parse(package.edited().getvalue(), "odt"))
@@ -87,13 +87,40 @@ def _place_comments(content: Any) -> None:
     etree.strip_elements(content, f"{_OFFICE}annotation", with_tail=False)
 
 
+def _place_boxes(content: Any) -> None:
+    """A text box goes below its paragraph, and a form's answers into theirs."""
+    for box in reversed(list(content.iter("{*}text-box", "{*}custom-shape", "{*}rect", "{*}ellipse"))):
+        if (anchor := next(box.iterancestors(*_PARAGRAPHS), None)) is not None:
+            for block in reversed(box):
+                anchor.addnext(block)
+    fields = {field.get(f"{_FORM}id"): field for field in content.iter(f"{_FORM}*")}
+    for control in content.iter("{*}control", "{*}fieldmark"):
+        names = {name.rpartition("}")[2]: value for name, value in control.items()}
+        field = fields.get(names["control"]) if "control" in names else None
+        if field is not None and field.tag in (f"{_FORM}checkbox", f"{_FORM}radio"):
+            is_ticked = (
+                field.get(f"{_FORM}current-state") == "checked"
+                or field.get(f"{_FORM}current-selected") == "true"
+            )
+            answer = "☒" if is_ticked else "☐"
+        elif "FORMCHECKBOX" in names.get("type", ""):
+            answer = "☒" if any("true" in setting.values() for setting in control) else "☐"
+        else:
+            answer = "" if field is None else field.get(f"{_FORM}current-value", "")
+        control.tail = answer + (control.tail or "")
+
+
 def _place_charts(package: Package, content: Any) -> None:
     for embedded in list(content.iter("{*}object")):
         name = f"{embedded.get(_LINK, '').removeprefix('./').rstrip('/')}/content.xml"
         for chart in package.xml(name).iterfind(".//{*}chart/{*}chart") if name in package else []:
-            rows = enumerate(chart.iter("{*}table-row"))
-            table = table_text(Row(n, filled(list(map(_text, row))), is_marked=n == 0) for n, row in rows)
-            for line in reversed([*map(_text, chart.iter("{*}title")), *table.splitlines()]):
+            rows = [[cell.findtext(f"{_TEXT}p", "") for cell in row] for row in chart.iter("{*}table-row")]
+            lines = list(map(_text, chart.iter("{*}title")))
+            labels = {index: row[0] for index, row in enumerate(rows[1:])}
+            for series, *cells in list(zip(*rows, strict=False))[1:]:
+                values = {index: cell for index, cell in enumerate(cells) if cell not in ("", "NaN")}
+                lines += series_text(series, labels, values).splitlines()
+            for line in reversed(lines):
                 _add_below(embedded, line)
 
 

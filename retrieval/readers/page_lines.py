@@ -1,7 +1,7 @@
 """A page's pieces joined into lines and tables."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from .extract import one_line
@@ -13,15 +13,19 @@ from .page_tables import with_aligned_tables
 from .right_to_left import RIGHT_TO_LEFT, as_typed, reads_from_right
 
 _MAX_STRAY_PIECES = 12
+_AS_TALL = dict(zip("([{)]}", "⎛⎡⎧⎞⎤⎫", strict=True))
 
 
 def page_lines(
-    pieces: list[Piece], rules: Sequence[Rule], heights: tuple[float, float], answers: Sequence[Piece] = ()
+    pieces: list[Piece],
+    rules: Sequence[Rule],
+    heights: tuple[float, float],
+    answers: Mapping[Piece, str] | None = None,
 ) -> list[Line]:
     """In the order of drawing. `heights` are the page's edges, and `answers` are what was typed into a form."""
     rows = _rows(with_stacks(pieces, rules))
-    for answer in answers:
-        _place_answer(rows, answer)
+    for answer, name in (answers or {}).items():
+        _place_answer(rows, answer, name)
     tables = ruled_tables(rows, rules, _cell_text)
     lines: list[Line] = []
     for number, row in enumerate(rows):
@@ -91,8 +95,8 @@ def _fits_into(host: list[Piece], row: list[Piece]) -> bool:
     return -0.25 * size < gap < 0.6 * size
 
 
-def _place_answer(rows: list[list[Piece]], answer: Piece) -> None:
-    """Into the line that it stands on, or else after the nearest line above it."""
+def _place_answer(rows: list[list[Piece]], answer: Piece, name: str) -> None:
+    """Into the line that it stands on, or else after the nearest line above it. Far from any, it gets its name."""
     level = [
         row for row in rows if abs(row[0].baseline - answer.baseline) < 0.8 * max(row[0].size, answer.size)
     ]
@@ -112,6 +116,10 @@ def _place_answer(rows: list[list[Piece]], answer: Piece) -> None:
         ),
         default=-1,
     )
+    if above:
+        answer.size = rows[nearest][0].size
+    if name and not (above and rows[nearest][0].baseline - answer.baseline < 4 * answer.size):
+        answer.text = f"{name}: {answer.text}"
     rows.insert(nearest + 1, [answer])
 
 
@@ -146,10 +154,15 @@ def _lines(row: list[Piece], number: int, heights: tuple[float, float]) -> list[
 
 
 def _mark_open_brackets(row: list[Piece]) -> None:
-    """A tall bracket without its partner holds several lines, as a matrix's does. Its look is kept to tell that."""
-    tall = [piece for piece in row if piece.is_tall and piece.text in "([{)]}"]
-    for piece in tall if len(tall) % 2 else []:
-        piece.text = piece.text.translate(str.maketrans("([{)]}", "⎛⎡⎧⎞⎤⎫"))
+    """A bracket that holds several lines, as a matrix's does, keeps its look to tell that."""
+    brackets = [index for index, piece in enumerate(row) if piece.text in _AS_TALL]
+    tall = [index for index in brackets if row[index].is_tall]
+    for index in brackets:
+        inner = row[index + 1 : index + 5] if row[index].text in "([{" else []
+        heights = [piece.baseline for piece in inner if piece.size == inner[0].size < 0.9 * row[index].size]
+        is_stacked = bool(heights) and max(heights) - min(heights) > 0.8 * inner[0].size
+        if is_stacked or (index in tall and len(tall) % 2):
+            row[index].text = _AS_TALL[row[index].text]
 
 
 def _turned_text(run: list[Piece]) -> str:

@@ -29,7 +29,8 @@ class Note:
 @dataclass
 class Additions:
     notes: list[Note] = field(default_factory=list)
-    answers: list[Piece] = field(default_factory=list)
+    answers: dict[Piece, str] = field(default_factory=dict)
+    """Each with the name of its field."""
     strikes: list[Box] = field(default_factory=list)
     has_ink: bool = False
 
@@ -45,7 +46,10 @@ def page_additions(page: pdfium.PdfPage, quarters: int) -> Additions:
                 box = _box(annotation).turned(quarters)
                 baseline = box.top - min(box.top - box.bottom, 2.4 * _ANSWER_SIZE) / 2 - 0.3 * _ANSWER_SIZE
                 right = min(box.right, box.left + len(answer) * _ANSWER_SIZE / 2)
-                found.answers.append(Piece(answer, box.left, right, baseline, _ANSWER_SIZE, True))
+                names = (_string(pdfium_c.FPDFAnnot_GetStringValue, annotation, key) for key in (b"TU", b"T"))
+                found.answers[Piece(answer, box.left, right, baseline, _ANSWER_SIZE, True)] = next(
+                    filter(None, names), ""
+                )
             continue
         marked = _marked(annotation)
         found.has_ink |= kind == pdfium_c.FPDF_ANNOT_INK

@@ -89,7 +89,7 @@ def _changed(state: _State, word: str, number: str | None, fonts: dict[str, str]
     match word:
         case "f":
             return replace(state, font=fonts.get(number or "", ""))
-        case "v":
+        case "v" | "deleted":
             return replace(state, is_hidden=number != "0")
         case "uc":
             return replace(state, num_stand_ins=int(number or 1))

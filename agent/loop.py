@@ -94,7 +94,9 @@ class ToolLoop:
             if turn.shape is None or reply.calls or written_calls(reply.text):
                 return reply
         schema = turn.shape.model_json_schema() if turn.shape else None
-        return (yield from turn.generate("loop", prompt, Request(schema=schema, max_tokens=_REPLY_TOKENS), draft))
+        return (
+            yield from turn.generate("loop", prompt, Request(schema=schema, max_tokens=_REPLY_TOKENS), draft)
+        )
 
     def _instructions(self, turn: Turn) -> str:
         if turn.shape is None:

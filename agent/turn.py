@@ -84,11 +84,11 @@ class Turn:
         return reply
 
     def sample(
-        self, purpose: str, prompt: Prompt, request: Request, samplings: Sequence[Sampling]
+        self, purpose: str, request: Request, rows: Sequence[tuple[Prompt, Sampling]]
     ) -> Steps[list[Reply]]:
-        """One reply for each sampling. A model that batches writes them together, over one copy of the prompt."""
-        request, started = self._fitted(prompt, request, len(samplings)), time.monotonic()
-        requests, width = [replace(request, sampling=each) for each in samplings], self.model.batch_size
+        """One reply for each row. A model that batches writes them together, over one copy of what they share."""
+        started, width = time.monotonic(), self.model.batch_size
+        requests = [replace(self._fitted(prompt, request, len(rows)), sampling=each) for prompt, each in rows]
         sessions = [self.sessions[f"{purpose} {row % width}"] for row in range(len(requests))]
         # The threads get a signal of their own, so that stopping them does not cancel the caller.
         shared, replies = CallContext(self.context.on_progress), []
@@ -104,7 +104,7 @@ class Turn:
             finally:
                 shared.cancel.set()
         self.context.budget.spend_tokens(sum(reply.usage.output_tokens for reply in replies))
-        yield from (_prompted(purpose, request, reply, started) for reply in replies)
+        yield from (_prompted(purpose, *pair, started) for pair in zip(requests, replies, strict=True))
         return replies
 
     def _fitted(self, prompt: Prompt, request: Request, count: int) -> Request:

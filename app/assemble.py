@@ -72,7 +72,15 @@ def build_agent(
     policy = suited_to(settings, policy)
     tools = [_Allowed(each, settings) for each in external]
     return Agent(
- model, tools, policy=policy, limits=limits, aids=aids, effort=settings.effort, sampling=sampling, approve=approve)
+        model,
+        tools,
+        policy=policy,
+        limits=limits,
+        aids=aids,
+        effort=settings.effort,
+        sampling=sampling,
+        approve=approve,
+    )
 
 
 class _Allowed(Toolbox):

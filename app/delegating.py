@@ -33,9 +33,7 @@ def unattended(proposal: Proposal) -> bool:
     return proposal.seconds <= UNATTENDED_SECONDS
 
 
-def build_sub_agent(
-    settings: Settings, base: Agent, queue: JobQueue, confirm: Confirm
-) -> Agent:
+def build_sub_agent(settings: Settings, base: Agent, queue: JobQueue, confirm: Confirm) -> Agent:
     """With the model, aids and limits of `base`, and with caches of its own and only the job tools."""
 
     def plan_all(kind: str, specs: Sequence[Arguments]) -> list[Plan]:

@@ -133,7 +133,9 @@ def _device(settings: Settings) -> str:
 
 def _sandbox() -> str:
     if not (status := confinement_status()).available:
-        raise SurefootError(f"Code will not be run: {status.detail}.")
+        raise SurefootError(
+            f"Code will not be run, and the plain loop serves in place of the planner: {status.detail}."
+        )
     return f"{status.detail}; the self-test passed"
 
 

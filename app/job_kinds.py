@@ -50,7 +50,9 @@ class JobKinds:
             "Start an eval suite in the background. Returns the job at once. To evaluate a model that a "
             "training job made, give that job's id as model."
         )
-        names: Any = Literal[tuple(suite.name for suite in evaluating.SUITES if suite is not evaluating.TASKS)]  # type: ignore[valid-type]
+        names: Any = Literal[
+            tuple(suite.name for suite in evaluating.SUITES if suite is not evaluating.TASKS)
+        ]  # type: ignore[valid-type]
         offered = create_model("EvalSpec", __base__=EvalSpec, suite=(names, Field(description="The suite.")))
         return JobKind("eval", description, offered, self._plan_eval, ("fresh", "parallel"))
 

@@ -106,7 +106,13 @@ def run_eval(
 
     thresholds = [parse_threshold(text) for text in fail_under or ()]
     settings = load_settings(
-        notes=notes, without=without, effort=effort, model=model, base_url=base_url, embedder=embedder, seed=seed
+        notes=notes,
+        without=without,
+        effort=effort,
+        model=model,
+        base_url=base_url,
+        embedder=embedder,
+        seed=seed,
     )
     options = {"lengths": lengths, "policies": policies, "kinds": kinds, "trials": trials, "faults": faults}
     running = {"parallel": parallel, "fresh": fresh, "check_training": check_training}

@@ -43,7 +43,11 @@ Attach = Annotated[
 ]
 Effort = Annotated[
     str | None,
-    Option("--effort", metavar="LEVEL", help="low, medium or high: how many programs must agree, which takes time."),
+    Option(
+        "--effort",
+        metavar="LEVEL",
+        help="low, medium or high: how many programs must agree, which takes time.",
+    ),
 ]
 Without = Annotated[list[str] | None, Option("--without", metavar="AID", help="Switch off one aid.")]
 ConversationId = Annotated[

@@ -63,7 +63,9 @@ def show_passages(screen: Screen, passages: Sequence[Passage], size: int | None 
 
 def show_agreed(screen: Screen, event: Agreed) -> None:
     agreement = event.agreement
-    screen.print(Text(f"{agreement.agreed} of {counted(agreement.sampled, 'program')} gave this result", "magenta"))
+    screen.print(
+        Text(f"{agreement.agreed} of {counted(agreement.sampled, 'program')} gave this result", "magenta")
+    )
     screen.indented(_highlighted(agreement.program, "python"))
     for call, result in event.reads[:_READS_SHOWN]:
         show_call(screen, call)

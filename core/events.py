@@ -84,5 +84,6 @@ class Finished:
 
 
 Event = Annotated[
-    Draft | Prompted | CallStarted | CallFinished | Checked | Agreed | Waiting | Finished, Field(discriminator="kind")
+    Draft | Prompted | CallStarted | CallFinished | Checked | Agreed | Waiting | Finished,
+    Field(discriminator="kind"),
 ]

@@ -28,7 +28,9 @@ class Task:
     @property
     def tools(self) -> list[Tool[..., Any]]:
         return [
-            each if isinstance(each, Tool) else Tool(each, read_only=each.__name__ not in self.names["WRITES"])
+            each
+            if isinstance(each, Tool)
+            else Tool(each, read_only=each.__name__ not in self.names["WRITES"])
             for each in self.functions
         ]
 
@@ -54,7 +56,9 @@ def read_tasks(file: Path) -> list[Task]:
             case [[*functions], str(message), wanted, [*changes]] if all(map(callable, functions)):
                 tasks.append(Task(functions, message, wanted, changes, names))
             case _:
-                raise SurefootError(f"{file}: task {number} must be (functions, message, wanted, wanted changes).")
+                raise SurefootError(
+                    f"{file}: task {number} must be (functions, message, wanted, wanted changes)."
+                )
     return tasks
 
 
@@ -81,7 +85,10 @@ def _solver(setup: Setup) -> Iterator[Solve]:
 
 
 def _score(sample: Sample, output: Output | None) -> dict[str, float]:
-    is_done, is_answered = bool(output and output["done"]), bool(output and output["answer"]["status"] == "answered")
+    is_done, is_answered = (
+        bool(output and output["done"]),
+        bool(output and output["answer"]["status"] == "answered"),
+    )
     return {
         "done": is_done,
         "wrong_answers": is_answered and not is_done,

@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, Field, field_validator
 
 from ..agent import Agent
-from ..agent.window import Prompt
 from ..agent.turn import Steps, Turn
+from ..agent.window import Prompt
 from ..core import Answer, Request, SurefootError, SystemMessage, UserMessage
 from . import numerals
 from . import scorers as scoring

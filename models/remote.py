@@ -54,10 +54,6 @@ class RemoteModel:
         self._silent_limit: int | None = None  # past which the server cuts a prompt without saying so
         self._meet_server(context or CallContext())
 
-    @property
-    def knows_when_to_call(self) -> bool:
-        return self._dialect.takes_tools
-
     def count_tokens(self, request: Request) -> int:
         """An estimate that errs high, since servers share no way of asking."""
         count = _TEMPLATE_TOKENS + (_TOOL_INSTRUCTION_TOKENS if request.tools else 0)

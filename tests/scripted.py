@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 from surefoot.core import Choice, Reply, ToolCall, Usage
 
-NO_MORE_TOOLS = object()
-
 
 @dataclass(frozen=True)
 class Hang:
@@ -33,8 +31,8 @@ class ScriptedModel:
     """`reply(request)` gives a string, a `ToolCall`, a list of calls, a whole `Reply` or a `Hang`.
 
     `choose(request, options)` gives part of the chosen option's text, or a dict of probabilities. A model that
-    has it is asked what to do before each step, as a small model is. `requests` holds all that was asked.
-    Each word of a reply counts as one token. `doubt` is the odds that it gives to a tool's not fitting.
+    lacks it gets the plain loop, as one that was trained here does. `requests` holds all that was asked.
+    Each word of a reply counts as one token.
     """
 
     name = "scripted"
@@ -45,7 +43,6 @@ class ScriptedModel:
         self.knows_when_to_call = choose is None
         self.batch_size = 1
         self.requests = []
-        self.doubt = 0.0
 
     def open_session(self):
         return self
@@ -64,13 +61,10 @@ class ScriptedModel:
 
     def choose(self, request, options, context):
         context.raise_if_cancelled()
-        if request.tools:
-            return Choice(dict.fromkeys(options, 0.0) | {options[0]: 1 - self.doubt, options[-1]: self.doubt})
         self.requests.append(request)
         chosen = self._choose(request, options)
         if isinstance(chosen, dict):
             return Choice({option: chosen.get(option, 0.0) for option in options})
-        chosen = options[-1] if chosen is NO_MORE_TOOLS else chosen
         best = chosen if chosen in options else next((each for each in options if chosen in each), None)
         assert best, f"{chosen!r} is not among {options}"
         return Choice({option: float(option == best) for option in options})
@@ -82,6 +76,32 @@ class ScriptedModel:
             return Reply("".join(kept), cut_off=kept != words, usage=Usage(output_tokens=len(kept)))
         calls = (step,) if isinstance(step, ToolCall) else tuple(step)
         return Reply(calls=calls, usage=Usage(output_tokens=len(calls)))
+
+
+def is_for_program(request):
+    return request.start.endswith("```python\n")
+
+
+def programmer(*programs, words="", things="none", is_given=True, route=None):
+    """A model for the planner. It writes each program in turn, and then the last for ever. One may be a function
+    of the request. `written` holds the requests for them. With no program it replies in `words`."""
+    next_program = in_order(*programs)
+
+    def reply(request):
+        if not is_for_program(request):
+            return things if request.messages[0].text.startswith("Copy the ids") else request.start + words
+        model.written.append(request)
+        code = code(request) if callable(code := next_program()) else code
+        return code if isinstance(code, Hang) else Reply(request.start + code, usage=Usage(output_tokens=1))
+
+    def choose(request, options):
+        if "Yes" in options:
+            return "Yes" if is_given else "No"
+        return route if route and len(options) > 3 else "write a program" if programs else "in words"
+
+    model = ScriptedModel(reply, choose)
+    model.written = []
+    return model
 
 
 def _words(text):

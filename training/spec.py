@@ -54,16 +54,31 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         default=None, ge=1, le=10**8, description="Training steps. Default 2000, or fewer for little data."
     )
     layers: int = Field(default=4, ge=1, le=1024, examples=[1, 4], description="Transformer layers.")
-    heads: int = Field(default=4, ge=1, le=1024, examples=[1, 4], description="Attention heads in each layer.")
-    width: int = Field(default=128, ge=2, le=2**17, examples=[64, 128], description="Embedding size, a multiple of heads.")
+    heads: int = Field(
+        default=4, ge=1, le=1024, examples=[1, 4], description="Attention heads in each layer."
+    )
+    width: int = Field(
+        default=128, ge=2, le=2**17, examples=[64, 128], description="Embedding size, a multiple of heads."
+    )
     context: int | None = Field(
-        default=None, ge=2, le=2**20, examples=[16, 64], description="Context length in tokens. Default 64 to pretrain."
+        default=None,
+        ge=2,
+        le=2**20,
+        examples=[16, 64],
+        description="Context length in tokens. Default 64 to pretrain.",
     )
     batch_size: int | None = Field(
-        default=None, ge=1, le=2**20, examples=[4, 16], description="Sequences in each step. Default 12 to pretrain."
+        default=None,
+        ge=1,
+        le=2**20,
+        examples=[4, 16],
+        description="Sequences in each step. Default 12 to pretrain.",
     )
     learning_rate: float | None = Field(
-        default=None, gt=0, examples=[0.0003, 0.003, 0.03], description="Peak learning rate. The default suits the optimizer and the width."
+        default=None,
+        gt=0,
+        examples=[0.0003, 0.003, 0.03],
+        description="Peak learning rate. The default suits the optimizer and the width.",
     )
     optimizer: OptimizerKind = Field(
         default="adamw", description="The optimizer; sgd has momentum. A tool-model takes muon."

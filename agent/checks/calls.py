@@ -39,4 +39,6 @@ def looks_like_call(text: str, tools: Sequence[ToolSpec]) -> bool:
 
 def _as_call(value: Any) -> ToolCall:
     arguments = value["arguments" if "arguments" in value else "parameters"]
-    return ToolCall(name=value["name"], arguments=json.loads(arguments) if isinstance(arguments, str) else arguments)
+    return ToolCall(
+        name=value["name"], arguments=json.loads(arguments) if isinstance(arguments, str) else arguments
+    )

@@ -27,7 +27,7 @@ EXAMPLES = (
     ),
     (
         "Request: train with 4 experts for 200 steps",
-        f"{Opening.UNFIT}\nThere is no setting for the number of experts.",
+        f"{Opening.WORDS}\nThere is no setting for the number of experts.",
     ),
     (
         "Request: xavier against he initialisation, two seeds each, with a batch of 6",
@@ -39,11 +39,13 @@ EXAMPLES = (
     ),
     (
         "Request: teach a model to use the calculator, then score it on 50 questions",
-        program('job = start_training(task="tool-model")\nstart_eval(suite="calculator", model=job["id"], limit=50)'),
+        program(
+            'job = start_training(task="tool-model")\nstart_eval(suite="calculator", model=job["id"], limit=50)'
+        ),
     ),
     (
         "Request: make a diffusion model of my photos",
-        f"{Opening.UNFIT}\nI can only train small language models on text, evaluate them and look after those jobs.",
+        f"{Opening.WORDS}\nI can only train small language models on text, evaluate them and look after those jobs.",
     ),
     (f"{_JOBS}Request: how far along is it?", program('print(job_status("7c1e09ab44d2"))')),
     (f"{_JOBS}Request: what went wrong with the other one", program('print(job_logs("3f8a6b02c9e1"))')),

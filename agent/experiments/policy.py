@@ -10,9 +10,10 @@ from ..checks.changes import as_code
 from ..limits import LimitReached
 from ..planner.examples import Opening
 from ..planner.functions import by_identifier
-from ..planner.policy import choose_opening, default_runner, in_words
+from ..planner.policy import default_runner
 from ..planner.prompt import Brief
 from ..planner.rehearsal import Rehearsal, Stage
+from ..planner.reply import choose_opening, in_words
 from ..planner.vote import Vote
 from ..turn import Steps, Turn
 from . import report
@@ -67,7 +68,7 @@ def _agreed(turn: Turn) -> Steps[Rehearsal]:
         lasting=True,
         has_fixed_tools=True,
     )
-    if (opening := (yield from choose_opening(turn, brief))) not in (Opening.LOOK, Opening.PROGRAM):
+    if (opening := (yield from choose_opening(turn, brief))) != Opening.PROGRAM:
         raise LimitReached("unclear", (yield from in_words(turn, brief, opening)).answer)
     vote = Vote(turn, brief, Stage(turn, tools, default_runner()))
     yield from vote.announce(group := (yield from vote.winners()))
@@ -76,7 +77,9 @@ def _agreed(turn: Turn) -> Steps[Rehearsal]:
 
 def _background(turn: Turn, jobs: Sequence[Job]) -> str:
     labels = report.labels_of(jobs)
-    listed = [", ".join(filter(None, [f"{job.id}: {job.kind}", job.state, labels.get(job.id)])) for job in jobs]
+    listed = [
+        ", ".join(filter(None, [f"{job.id}: {job.kind}", job.state, labels.get(job.id)])) for job in jobs
+    ]
     calls = [each for exchange in turn.history[-1:] for each in exchange.answer.tool_calls]
     started = [as_code(ToolCall(**dict(each))) for each in calls if each.name.startswith("start_")]
     parts = {"Jobs, newest first:": listed, "The last experiment, in case the request refers to it:": started}
@@ -86,7 +89,9 @@ def _background(turn: Turn, jobs: Sequence[Job]) -> str:
 def _looked_at(turn: Turn, run: Rehearsal) -> Report:
     """The records of the jobs that the program read. What it printed is not shown."""
     read = [result.data for _, result in run.calls if result.data]
-    jobs = list({job["id"]: Job.model_validate(job) for data in read for job in data.get("jobs", [data])}.values())
+    jobs = list(
+        {job["id"]: Job.model_validate(job) for data in read for job in data.get("jobs", [data])}.values()
+    )
     logs = [f"The log of {data['id']} ends:\n```\n{data['log']}\n```" for data in read if data.get("log")]
     last = "".join(exchange.answer.answer for exchange in turn.history[-1:])
     if len(jobs) > 1 and not logs and all(job.has_ended and job.id in last for job in jobs):

@@ -73,11 +73,15 @@ class Experiment:
         specs = [plan.spec.model_dump() for plan in plans]
         labels = [report.label(spec, varied or [name for name in given if name != "data"]) for spec in specs]
         if len(set(labels)) < len(labels):
-            raise LimitReached("unclear", f"Two of the runs would be the same ({labels[0]}). Give the values to compare.")
+            raise LimitReached(
+                "unclear", f"Two of the runs would be the same ({labels[0]}). Give the values to compare."
+            )
         described = [report.label(spec, list(dict.fromkeys([*given, "steps"]))) for spec in specs]
         self._ask(self._proposal(calls, described, sum(plan.seconds or 0 for plan in plans)))
         ids = yield from self._start(calls)
-        self._labels |= dict(zip((id for id, each in zip(ids, calls, strict=True) if each.name == _TRAIN), labels, strict=True))
+        self._labels |= dict(
+            zip((id for id, each in zip(ids, calls, strict=True) if each.name == _TRAIN), labels, strict=True)
+        )
         if all(each.name == _CANCEL for each in calls):
             return report.states(list(self.jobs.values()))
         yield Waiting(report.under_way(list(self.jobs.values()), self._labels))
@@ -87,15 +91,23 @@ class Experiment:
     def _fitted(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
         schema = next(spec.input_schema for spec in self.turn.tools.list_tools() if spec.name == _TRAIN)
         runs = iter(with_fitting_defaults([each.arguments for each in calls if each.name == _TRAIN], schema))
-        return [ToolCall(name=_TRAIN, arguments=next(runs)) if each.name == _TRAIN else each for each in calls]
+        return [
+            ToolCall(name=_TRAIN, arguments=next(runs)) if each.name == _TRAIN else each for each in calls
+        ]
 
     def _proposal(self, calls: Sequence[ToolCall], runs: Sequence[str], seconds: float) -> Proposal:
         evals = [each.arguments for each in calls if each.name == _EVALUATE]
         models = [None if _source(each) is not None else each.get("model") for each in evals]
         self.plan("eval", [each | {"model": model} for each, model in zip(evals, models, strict=True)])
-        resumed = [self._status(each.arguments["id"], self.turn.context) for each in calls if each.name == _RESUME]
+        resumed = [
+            self._status(each.arguments["id"], self.turn.context) for each in calls if each.name == _RESUME
+        ]
         seconds += sum(max((job.estimated_seconds or 0) - job.seconds, 0) for job in resumed)
-        jobs = [*runs, *(f"{each['suite']} eval" for each in evals), *(f"the rest of job {job.id}" for job in resumed)]
+        jobs = [
+            *runs,
+            *(f"{each['suite']} eval" for each in evals),
+            *(f"the rest of job {job.id}" for job in resumed),
+        ]
         return Proposal(jobs, seconds, bool(evals) or any(job.kind == "eval" for job in resumed))
 
     def _ask(self, proposal: Proposal) -> None:

@@ -27,15 +27,22 @@ def calculate_from(
     answer = yield from planner(turn, hidden, f"From the user's notes:\n{in_digits(present(evidence))}", True)
     if answer.agreement is None:
         return None
-    literals = [str(each).replace("-", " - ") if isinstance(each, str) else str(each) for each in Program(answer.agreement.program).literals]
+    literals = [
+        str(each).replace("-", " - ") if isinstance(each, str) else str(each)
+        for each in Program(answer.agreement.program).literals
+    ]
     taken = known_figures(literals, as_written=True) - _derivable(turn.standalone)
     sources: dict[Decimal, Quote] = {}
     for figure in taken:
         if holders := [quote for quote in sentences(evidence) if figure in _derivable(quote.text)][:4]:
-            sources[figure] = max(holders, key=lambda quote: checkers.relevance(turn.standalone, quote.in_context))
+            sources[figure] = max(
+                holders, key=lambda quote: checkers.relevance(turn.standalone, quote.in_context)
+            )
     unsourced = taken - sources.keys() - _CONSTANTS
     if turn.aids.figures and unsourced:
-        yield Checked("figures", False, f"no passage gives {', '.join(f'{each:f}' for each in sorted(unsourced))}")
+        yield Checked(
+            "figures", False, f"no passage gives {', '.join(f'{each:f}' for each in sorted(unsourced))}"
+        )
         return None
     cited = [sources[figure] for figure in sorted(sources.keys() - _CONSTANTS or sources.keys())]
     return answer.model_copy(update={"citations": [quote.citation() for quote in dict.fromkeys(cited)]})

@@ -59,7 +59,9 @@ class NotesPolicy:
         others = [spec for spec in turn.tools.list_tools() if spec.name not in self._own]
         nearest = self._planner.shortlist.pick(turn.question, others, _ROUTED_TOOLS, turn.context)
         attachments = list(self._code.attachments) if self._code else []
-        chosen = yield from route(turn, nearest if turn.aids.shortlist else others, attachments, DELEGATE in self._own)
+        chosen = yield from route(
+            turn, nearest if turn.aids.shortlist else others, attachments, DELEGATE in self._own
+        )
         not_for_arithmetic = {spec.name for spec in turn.tools.list_tools()} - {calculate.spec.name}
         match chosen:
             case Route.JOBS:
@@ -97,7 +99,9 @@ def _talk(turn: Turn) -> Steps[Answer]:
 
 
 def _is_small_talk(answer: Answer) -> bool:
-    return not (answer.tool_calls or answer.citations or answer.agreement) and not answer.answer.startswith(_GENERAL_LABEL)
+    return not (answer.tool_calls or answer.citations or answer.agreement) and not answer.answer.startswith(
+        _GENERAL_LABEL
+    )
 
 
 def _general_knowledge(turn: Turn) -> Steps[Answer]:

@@ -67,10 +67,14 @@ _FIXED = [
 _ROUTED_CHARS, _EARLIER_CHARS = 800, 200
 
 
-def route(turn: Turn, tools: Sequence[ToolSpec], attachments: Sequence[str], may_delegate: bool) -> Steps[Route]:
+def route(
+    turn: Turn, tools: Sequence[ToolSpec], attachments: Sequence[str], may_delegate: bool
+) -> Steps[Route]:
     after_quiz = bool(turn.history and turn.history[-1].answer_key)
     setting = [
-        "\n- ".join(["Connected tools:", *(f"{spec.name}: {summary(spec)}" for spec in tools)]) if tools else "",
+        "\n- ".join(["Connected tools:", *(f"{spec.name}: {summary(spec)}" for spec in tools)])
+        if tools
+        else "",
         f"Attached files: {', '.join(attachments)}" if attachments else "",
         *(f"Earlier message: {brief(exchange.question, _EARLIER_CHARS)}" for exchange in turn.history[-1:]),
         "The last answer was a quiz." if after_quiz else "",
@@ -78,7 +82,9 @@ def route(turn: Turn, tools: Sequence[ToolSpec], attachments: Sequence[str], may
     ]
     is_open = {Route.TOOL: bool(tools), Route.JOBS: may_delegate, Route.REVEAL: after_quiz}
     prompt = Prompt(_FIXED, [UserMessage("\n".join(filter(None, setting)))], lasting=True)
-    choice = yield from turn.choose("route", prompt, [each.value for each in Route if is_open.get(each, True)])
+    choice = yield from turn.choose(
+        "route", prompt, [each.value for each in Route if is_open.get(each, True)]
+    )
     # In doubt, search: that route ends in the most checks, and changes nothing.
     return Route(choice.best) if choice.probabilities[choice.best] >= 0.5 else Route.NOTES
 

@@ -17,7 +17,9 @@ def camps(runs: Sequence[Rehearsal], request: str) -> list[list[Rehearsal]]:
     """The sound runs, grouped by what they agree on. The largest group comes first, and then the earliest."""
     groups: list[list[Rehearsal]] = []
     for run in (run for run in runs if not run.error):
-        if group := next((group for group in groups if all(agree(each, run, request) for each in group)), None):
+        if group := next(
+            (group for group in groups if all(agree(each, run, request) for each in group)), None
+        ):
             group.append(run)
         else:
             groups.append([run])
@@ -61,7 +63,8 @@ def _says(run: Rehearsal, values: set[Value]) -> bool:
     said = tokens(run.output)
     others = [each for each in said - values if isinstance(each, Decimal)]
     return all(
-        isinstance(value, Decimal) and any(_is_near(value, other) for other in others) for value in values - said
+        isinstance(value, Decimal) and any(_is_near(value, other) for other in others)
+        for value in values - said
     )
 
 

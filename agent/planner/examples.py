@@ -1,6 +1,7 @@
 """The planner's instructions and worked examples. Their tools are made up, and are in no eval."""
 
 from enum import StrEnum
+from textwrap import indent
 
 Example = tuple[str, ...]
 """The user's and the model's turns, one after the other."""
@@ -9,10 +10,8 @@ Example = tuple[str, ...]
 class Opening(StrEnum):
     """The model says first what it will do, in one of these sentences."""
 
-    LOOK = "I will look at the data first."
     PROGRAM = "I will write a program."
-    WORDS = "This needs no tool."
-    UNFIT = "No tool can do this."
+    WORDS = "No tool fits, so I will answer in words."
     QUESTION = "Please tell me more."
 
 
@@ -20,22 +19,15 @@ INSTRUCTIONS = """You carry out a request by writing a short Python program that
 The tools are already defined. Never make up an id or a value: take it from the request, or look it up with a tool.
 Call a tool that changes something only if the request asks for that change, and only if its condition holds.
 End by printing just the answer, with a label."""
+KNOWN = "Some of the data:"
 
 
 def program(*lines: str) -> str:
     return "\n".join([Opening.PROGRAM, "```python", *lines, "```"])
 
 
-def look(*calls: str) -> str:
-    return f"{Opening.LOOK}\n{'; '.join(calls)}"
-
-
-def seen(results: str, request: str) -> str:
-    return f"{results}\n\nNow the whole program for: {request}"
-
-
-def _looking(tools: str, request: str, calls: str, results: str, code: str) -> Example:
-    return f"{tools}Request: {request}", calls, seen(results, request), code
+def _looking(tools: str, request: str, results: str, code: str) -> Example:
+    return f"{tools}{KNOWN}\n{indent(results, '# ')}\n\nRequest: {request}", code
 
 
 _SCHOOL = """Tools:
@@ -66,7 +58,6 @@ EXAMPLES: tuple[Example, ...] = (
     _looking(
         _SCHOOL,
         "how much more are Mina's remaining lessons worth than U9's",
-        look('find_pupil("Mina")', 'get_pupil("U9")'),
         "find_pupil('Mina') gave 'U7'\n"
         "get_pupil('U9') gave {'name': 'Tom', 'instrument': 'oboe', 'teacher_id': 'T1', 'lessons_left': 3}\n"
         "get_teacher('T1') gave {'room': 4, 'fee': 30}",
@@ -82,7 +73,6 @@ EXAMPLES: tuple[Example, ...] = (
     _looking(
         "",
         "Take Ravi off the register if he has under 2 lessons left, otherwise who teaches him?",
-        look('find_pupil("Ravi")'),
         "find_pupil('Ravi') gave 'U3'\n"
         "get_pupil('U3') gave {'name': 'Ravi', 'instrument': 'harp', 'teacher_id': 'T5', 'lessons_left': 6}",
         program(
@@ -96,20 +86,20 @@ EXAMPLES: tuple[Example, ...] = (
     _looking(
         "",
         "no need to sell anything for now, I only wonder who on violin has the most lessons left, and how many",
-        look('pupils("violin")'),
-        "pupils('violin') gave ['U2', 'U7', 'U8']",
+        "pupils('violin') gave ['U2', 'U7', 'U8']\n"
+        "get_pupil('U2') gave {'name': 'Noor', 'instrument': 'violin', 'teacher_id': 'T1', 'lessons_left': 1}",
         program(
             "left = {}",
             'for pupil_id in pupils("violin"):',
             '    left[pupil_id] = get_pupil(pupil_id)["lessons_left"]',
             "top = max(left, key=left.get)",
-            'print("Most lessons:", top, "with", left[top])',
+            'print("Most lessons:", top)',
+            'print("How many:", left[top])',
         ),
     ),
     _looking(
         "",
         "give 5 more lessons to everybody in room 2, apart from the drummers",
-        look("pupils()"),
         "pupils() gave ['U1', 'U2', 'U3', ...]\n"
         "get_pupil('U1') gave {'name': 'Ida', 'instrument': 'drums', 'teacher_id': 'T2', 'lessons_left': 0}\n"
         "get_teacher('T2') gave {'room': 2, 'fee': 25}",
@@ -122,7 +112,7 @@ EXAMPLES: tuple[Example, ...] = (
     ),
     (
         f"{_FERRIES}Request: What does a ticket from Oban to Mull cost?",
-        f"{Opening.UNFIT}\nI can look up crossing times and book cabins, but not fares.",
+        f"{Opening.WORDS}\nI can look up crossing times and book cabins, but not fares.",
     ),
     (
         "Request: Oban to Mull by hydrofoil, and Mull to Iona: how long is each?",

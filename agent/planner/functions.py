@@ -61,14 +61,16 @@ def bind(spec: ToolSpec, positional: Sequence[Any], named: Mapping[str, Any]) ->
     return ToolCall(name=spec.name, arguments=arguments)
 
 
-def check_arguments(spec: ToolSpec, call: ToolCall) -> None:
-    """For a call that is held back, so that the tool itself cannot refuse it."""
+def fault_in(spec: ToolSpec, arguments: Mapping[str, Any]) -> str | None:
+    """What the tool would refuse them for, without calling it."""
     faults = []
     with suppress(Exception):  # A schema that is broken, or refers to another document, is left to the tool.
-        faults = list(Draft202012Validator(spec.input_schema, registry=Registry()).iter_errors(call.arguments))
+        faults = list(
+            Draft202012Validator(spec.input_schema, registry=Registry()).iter_errors(dict(arguments))
+        )
     if fault := best_match(each for each in faults if not LATER_MARK.search(str(each.instance))):
-        place = ".".join([spec.name, *map(str, fault.absolute_path)])
-        raise ToolError(f"{place}: {brief(fault.message, _DESCRIPTION_CHARS)}", "invalid_arguments")
+        return f"{'.'.join([spec.name, *map(str, fault.absolute_path)])}: {brief(fault.message, _DESCRIPTION_CHARS)}"
+    return None
 
 
 def value_of(spec: ToolSpec, result: ToolResult) -> Any:
@@ -91,7 +93,9 @@ def _parameters(spec: ToolSpec) -> dict[str, JsonSchema]:
 
 
 def _properties(schema: JsonSchema) -> dict[str, JsonSchema]:
-    return {name: part if isinstance(part, dict) else {} for name, part in schema.get("properties", {}).items()}
+    return {
+        name: part if isinstance(part, dict) else {} for name, part in schema.get("properties", {}).items()
+    }
 
 
 def returned_schema(spec: ToolSpec) -> JsonSchema:
@@ -116,7 +120,11 @@ def _notes(root: JsonSchema) -> Iterator[str]:
         yield record.get("description", "")
         for name, field in _properties(record).items():
             for part, schema in [(name, field), *_properties(field).items()]:
-                examples = f" For example {', '.join(map(repr, shown))}." if (shown := schema.get("examples")) else ""
+                examples = (
+                    f" For example {', '.join(map(repr, shown))}."
+                    if (shown := schema.get("examples"))
+                    else ""
+                )
                 yield f"{part}: {schema['description']}{examples}" if schema.get("description") else ""
 
 
@@ -135,7 +143,11 @@ def _type(schema: Any, root: JsonSchema, depth: int = 0) -> str:
         items = schema.get("prefixItems") or [schema.get("items")]
         return f"list[{', '.join(_type(each, root, depth + 1) for each in items)}]"
     if fields := _properties(schema):
-        return "{" + ", ".join(f'"{name}": {_type(each, root, depth + 1)}' for name, each in fields.items()) + "}"
+        return (
+            "{"
+            + ", ".join(f'"{name}": {_type(each, root, depth + 1)}' for name, each in fields.items())
+            + "}"
+        )
     if kind == "object":
         values = _type(schema.get("additionalProperties"), root, depth + 1)
         return "dict" if values == "Any" else f"dict[str, {values}]"

@@ -7,13 +7,14 @@ from typing import Any
 from ...core import SystemMessage, ToolCall, ToolSpec, UserMessage
 from ..checks.changes import as_code
 from ..checks.figures import known_figures, unsupported_figures
-from ..turn import Steps, Turn
+from ..turn import Outcome, Steps, Turn
 from ..window import Prompt, brief, clip, worked
 from .agreement import numbers, tokens
-from .functions import listing
+from .functions import LATER_MARK, listing
 from .program import is_prose
 from .prompt import Brief
 from .rehearsal import Rehearsal, Stage
+from .survey import Survey
 
 _YES, _NO = "Yes", "No"
 _GIVEN = "{request}\nTool:\n{tool}\nDoes the text above the tool give or imply {name}={value!r}?"
@@ -25,7 +26,10 @@ _JUDGE = [
     *worked(
         [
             (_GIVEN.format(request="a seat to the harbour", tool=_TRAM, name="line", value=12), _NO),
-            (_GIVEN.format(request="line 3 at half past two", tool=_TRAM, name="leaves", value="14:30"), _YES),
+            (
+                _GIVEN.format(request="line 3 at half past two", tool=_TRAM, name="leaves", value="14:30"),
+                _YES,
+            ),
             (_GIVEN.format(request="line 3, in NYC", tool=_TRAM, name="city", value="New York, NY"), _YES),
             (_GIVEN.format(request="put me on line 8", tool=_TRAM, name="city", value="Springfield"), _NO),
             (
@@ -52,48 +56,69 @@ _JUDGE = [
 
 
 class Guards:
-    def __init__(self, turn: Turn, brief: Brief, stage: Stage) -> None:
-        self._turn, self._brief, self._stage = turn, brief, stage
+    def __init__(self, turn: Turn, brief: Brief, stage: Stage, survey: Survey) -> None:
+        self._turn, self._brief, self._stage, self._survey = turn, brief, stage, survey
         self._specs = {spec.name: (name, spec) for name, spec in stage.tools.items()}
         self._planned: set[str] = set()
         self._verdicts: dict[str, bool] = {}
 
-    def checked(self, run: Rehearsal, has_seen_results: bool) -> Steps[Rehearsal]:
+    def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
         """The run, with an error if it has such a fault."""
-        if not has_seen_results:
+        if not has_seen_prose:
             self._planned |= run.program.names
         if run.error:
             return run
         # A tool's result may hold an order. It cannot add a kind of change to those that the request led to.
         if unplanned := [call.name for call in run.held if self._specs[call.name][0] not in self._planned]:
             return replace(run, error=f"The request does not ask for {unplanned[0]}.")
+        if not has_seen_prose and not run.changes and (ignored := self._ignored(run)):
+            return replace(run, error=f"It makes no use of {ignored!r}, which the request names.")
         if not self._turn.aids.figures:
             return run
         sources = [self._brief.given, *(result.text for _, result in self._stage.reads + self._stage.changes)]
         written = " ".join(map(str, numbers(tokens(run.program.wording) & tokens(run.output))))
-        if invented := unsupported_figures(written, [*sources, *(str(call.arguments) for call in run.changes)]):
+        if invented := unsupported_figures(
+            written, [*sources, *(str(call.arguments) for call in run.changes)]
+        ):
             return replace(run, error=f"It printed {invented[0]} as text. Compute each figure.")
         for call in run.held:
+            for name in call.arguments:
+                if failed := (yield from self._failed_lookup(call, name, len(run.made))):
+                    return replace(
+                        run, error=failed[1].text, reason="tool_failed", calls=[*run.calls, failed]
+                    )
             for name, value in _literal_arguments(call, run):
-                if failure := (yield from self._lookup_failure(call, name, len(run.made))):
-                    return replace(run, error=failure, reason="tool_failed")
                 if not (yield from self._is_given(call, name, value, "\n".join(sources))):
-                    return replace(run, error=f"{name}={value!r} is a guess, since nobody gave it.", reason="missing")
+                    return replace(
+                        run, error=f"{name}={value!r} is a guess, since nobody gave it.", reason="missing"
+                    )
         return run
 
-    def _lookup_failure(self, call: ToolCall, name: str, changes_before: int) -> Steps[str | None]:
+    def _ignored(self, run: Rehearsal) -> str | None:
+        """A thing that the request names and a tool knows, and that only the program's wording mentions."""
+        values = [each for each in run.program.literals if str(each) not in run.program.wording.split("\n")]
+        used = tokens(" ".join(map(str, [*values, *(call.arguments for call, _ in run.calls)])))
+        for thing, takers in self._survey.things.items():
+            ids = [result.text for _, result in takers if not result.text.startswith("{")]
+            if not tokens(" ".join([thing, *ids])) & used:
+                return thing
+        return None
+
+    def _failed_lookup(self, call: ToolCall, name: str, changes_before: int) -> Steps[Outcome | None]:
         """A held call cannot refuse a wrong id. A read that takes only that parameter can."""
         readers = [spec for spec in self._stage.tools.values() if self._stage.is_read(spec)]
         reader = next((spec for spec in readers if spec.input_schema.get("required") == [name]), None)
-        if reader is None:
+        if reader is None or LATER_MARK.search(str(call.arguments[name])):
             return None
         probe = ToolCall(name=reader.name, arguments={name: call.arguments[name]})
         _, result = yield from self._stage.read(probe, changes_before)
         if not result.failure:
             return None
         error = brief(result.text, _JUDGED_CHARS)
-        question = _SAME_FAULT.format(read=as_code(probe), error=error, tool=self._tool(call), call=as_code(call))
-        return result.text if (yield from self._says_yes(question)) else None
+        question = _SAME_FAULT.format(
+            read=as_code(probe), error=error, tool=self._tool(call), call=as_code(call)
+        )
+        return (probe, result) if (yield from self._says_yes(question)) else None
 
     def _is_given(self, call: ToolCall, name: str, value: Any, sources: str) -> Steps[bool]:
         if _has_choices(self._specs[call.name][1], name) or is_prose(value):
@@ -101,7 +126,11 @@ class Guards:
         if tokens(str(value)) <= tokens(sources) | known_figures([self._brief.given]):
             return True
         request = clip(self._brief.given, _JUDGED_CHARS)
-        return (yield from self._says_yes(_GIVEN.format(request=request, tool=self._tool(call), name=name, value=value)))
+        return (
+            yield from self._says_yes(
+                _GIVEN.format(request=request, tool=self._tool(call), name=name, value=value)
+            )
+        )
 
     def _tool(self, call: ToolCall) -> str:
         name, spec = self._specs[call.name]
@@ -110,7 +139,9 @@ class Guards:
     def _says_yes(self, question: str) -> Steps[bool]:
         if question not in self._verdicts:
             prompt = Prompt(_JUDGE, [UserMessage(question)], lasting=True)
-            self._verdicts[question] = (yield from self._turn.choose("guard", prompt, [_YES, _NO])).best == _YES
+            self._verdicts[question] = (
+                yield from self._turn.choose("guard", prompt, [_YES, _NO])
+            ).best == _YES
         return self._verdicts[question]
 
 

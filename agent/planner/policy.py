@@ -1,34 +1,28 @@
 """What the planner does with one request."""
 
-import re
 from bisect import bisect
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from pathlib import Path
 
-from ...core import Answer, Request, ToolSpec
+from ...core import Answer, ToolSpec
 from ...core.storage import default_home
 from ...tools.code import CodeRunner, confinement_status
 from ...tools.code import Limits as CodeLimits
-from ..checks.calls import looks_like_call
 from ..checks.changes import stating_changes
 from ..limits import LimitReached
-from ..loop import DEFAULT_INSTRUCTIONS, ToolLoop, shown_text
+from ..loop import DEFAULT_INSTRUCTIONS, ToolLoop
 from ..shortlist import Shortlist
 from ..turn import Steps, Turn
-from ..window import clip
 from .examples import EXAMPLES, INSTRUCTIONS, Example, Opening
 from .functions import by_identifier, listing
 from .prompt import Brief, file_previews
 from .rehearsal import Stage
+from .reply import choose_opening, from_output, in_words
 from .vote import Vote
 
 _PROGRAM_SECONDS = 10
-_WORTH_A_PROGRAM = 0.25
 _LISTING_CHARS_A_TOKEN = 1.5  # of the window, which gives the tools about two fifths of it
-_REPLY_TOKENS, _SHOWN_CHARS = 400, 8000
-_FLOAT_NOISE = re.compile(r"\b\d+\.\d*?(?:0{9,}|9{9,})\d{1,2}\b")
 
 
 @dataclass(frozen=True)
@@ -44,10 +38,14 @@ class Planner:
         self, turn: Turn, hidden: Collection[str] = (), background: str = "", needs_program: bool = False
     ) -> Steps[Answer]:
         """`hidden` names tools not to offer. With `needs_program`, the model may not reply in words."""
-        loop = ToolLoop("\n".join(filter(None, [DEFAULT_INSTRUCTIONS, self.instructions, background])), self.shortlist)
+        loop = ToolLoop(
+            "\n".join(filter(None, [DEFAULT_INSTRUCTIONS, self.instructions, background])), self.shortlist
+        )
         if not turn.tools.list_tools() or turn.model.knows_when_to_call or not confinement_status().available:
             return (yield from loop(turn, hidden))
-        answer = yield from stating_changes(turn, self._answer(turn, self.vote(turn, hidden, background), needs_program))
+        answer = yield from stating_changes(
+            turn, self._answer(turn, self.vote(turn, hidden, background), needs_program)
+        )
         if turn.shape is None or answer.status != "answered":
             return answer
         del turn.messages[1:]  # With no call in sight, the model makes none.
@@ -88,11 +86,10 @@ class Planner:
 
     def _answer(self, turn: Turn, vote: Vote, needs_program: bool) -> Steps[Answer]:
         opening = Opening.PROGRAM if needs_program else (yield from choose_opening(turn, vote.brief))
-        if opening not in (Opening.LOOK, Opening.PROGRAM):
+        if opening != Opening.PROGRAM:
             return (yield from in_words(turn, vote.brief, opening))
         try:
-            if opening == Opening.LOOK and any(map(vote.stage.is_read, vote.brief.tools.values())):
-                yield from vote.look()
+            yield from vote.look()
             agreement = yield from vote.announce(group := (yield from vote.winners()))
             while group[0].held or (group[0].files and not group[0].is_performed):
                 yield from vote.carry_out(group)
@@ -100,32 +97,10 @@ class Planner:
         except LimitReached as stop:
             if stop.limit != "missing":
                 raise
-            return (yield from in_words(turn, replace(vote.brief, look=""), Opening.QUESTION))
-        text = _FLOAT_NOISE.sub(lambda noisy: f"{float(noisy[0]):.12g}", clip(group[0].output, _SHOWN_CHARS))
-        saved = ", ".join(Path(file).name for file in group[0].files)
-        text = text or (saved and f"I saved {saved}.")
+            return (yield from in_words(turn, vote.brief, Opening.QUESTION))
+        text = yield from from_output(turn, vote.brief, group[0])
         return Answer(status="answered", answer=text, files=group[0].files, agreement=agreement)
 
 
 def default_runner() -> CodeRunner:
     return CodeRunner(default_home() / "files", CodeLimits(seconds=_PROGRAM_SECONDS))
-
-
-def choose_opening(turn: Turn, brief: Brief) -> Steps[Opening]:
-    choice = yield from turn.choose("plan 0", brief.prompt(turn.model), list(Opening))
-    odds = choice.probabilities
-    # A program has checks after it, and a reply in words has none.
-    if odds[Opening.LOOK] + odds[Opening.PROGRAM] >= _WORTH_A_PROGRAM:
-        return max(Opening.LOOK, Opening.PROGRAM, key=odds.__getitem__)
-    return Opening(choice.best)
-
-
-def in_words(turn: Turn, brief: Brief, opening: Opening) -> Steps[Answer]:
-    request = Request(start=f"{opening}\n", max_tokens=_REPLY_TOKENS)
-    reply = yield from turn.generate("plan 0", brief.prompt(turn.model), request)
-    text = shown_text(replace(reply, text=reply.text.removeprefix(opening)))
-    if not text or looks_like_call(text, list(brief.tools.values())):
-        return Answer(status="stopped", reason="malformed", answer="The model gave no usable reply. No call was made.")
-    if opening == Opening.QUESTION:
-        return Answer(status="stopped", reason="missing", answer=text)
-    return Answer(status="answered", answer=text)

@@ -25,10 +25,26 @@ class Program:
         program = Program(block[1].strip() if block else "")
         lines = program.code.split("\n")
         for node in reversed(program.tree.body):
-            names = [each.name for each in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
+            names = (
+                [each.name for each in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
+            )
             if any(name in tools for name in ([node.name] if isinstance(node, ast.FunctionDef) else names)):
                 del lines[node.lineno - 1 : node.end_lineno]
-        return Program("\n".join([*(f"import {name}" for name in program._unimported()), *lines]).strip())
+        program = Program("\n".join(lines).strip())._unshadowed(tools)
+        return Program("\n".join([*(f"import {name}" for name in program._unimported()), program.code]))
+
+    def _unshadowed(self, tools: Collection[str]) -> "Program":
+        """After `info = info(path)` the tool would be gone, so the variable gets another name."""
+        nodes = list(ast.walk(tree := Program(self.code).tree))
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
+        variables = [
+            node for node in nodes if isinstance(node, ast.Name) and node.id in tools and node not in called
+        ]
+        if not (assigned := {node.id for node in variables if isinstance(node.ctx, ast.Store)}):
+            return self
+        for node in variables:
+            node.id += "_" * (node.id in assigned)
+        return Program(ast.unparse(tree))
 
     def _unimported(self) -> list[str]:
         """Modules of the standard library that it uses, and forgot."""
@@ -59,7 +75,9 @@ class Program:
 
     def _printed(self) -> list[str]:
         """The strings that stand beside a value in a `print`."""
-        prints = [n for n in ast.walk(self.tree) if isinstance(n, ast.Call) and getattr(n.func, "id", "") == "print"]
+        prints = [
+            n for n in ast.walk(self.tree) if isinstance(n, ast.Call) and getattr(n.func, "id", "") == "print"
+        ]
         constants = [each.value for node in prints for each in node.args if isinstance(each, ast.Constant)]
         return [each for each in constants if isinstance(each, str)]
 

@@ -10,16 +10,16 @@ from ..checks.changes import as_code
 from ..conversation import Exchange
 from ..turn import Outcome
 from ..window import EARLIER_TURNS_CUT, Prompt, brief, clip
-from .examples import Example, seen
+from .examples import KNOWN, Example, program
 from .functions import listing, value_of
-from .program import is_prose
+from .program import Program, is_prose
 from .rehearsal import Rehearsal, Stage
 from .survey import outline
 
 PROGRAM_TOKENS = 500
 
 _EARLIER_TURNS, _ANSWER_CHARS = 3, 400
-_READS_OF_A_TOOL, _READ_CHARS, _SHOWN_ERRORS, _ERROR_CHARS = 2, 400, 3, 300
+_READ_CHARS, _ERROR_CHARS = 400, 300
 _SHOWN_TEXTS = 3
 _PREVIEW_BYTES, _PREVIEW_LINES = 300, 3
 
@@ -36,18 +36,19 @@ class Brief:
     lasting: bool = False
     has_fixed_tools: bool = False
     """The examples use the same tools, which are listed once, before them."""
-    look: str = ""
-    """The model's reply that asked to see some data, if it did."""
 
-    def prompt(self, model: Model, findings: str = "") -> Prompt:
+    def prompt(self, model: Model, findings: str = "", repair: tuple[Program, str] | None = None) -> Prompt:
         """In a small window the last examples go first, and then the earlier turns."""
         room = model.context_window - min(PROGRAM_TOKENS, model.context_window // 4)
         instructions = f"{self.instructions}\n\n{self._tools}" if self.has_fixed_tools else self.instructions
+        further = [program(repair[0].code), repair[1]] if repair else []
         sizes = [(count, _EARLIER_TURNS) for count in range(len(self.examples), 0, -1)]
         for examples, turns in [*sizes, *((1, turns) for turns in reversed(range(_EARLIER_TURNS)))]:
-            fixed = [SystemMessage(instructions), *(m for each in self.examples[:examples] for m in _turns(each))]
-            ask, found = self._ask(turns), clip(findings, room // 2)
-            current = _turns([ask, self.look, seen(found, self.request)] if self.look else [f"{ask}\n\n{found}".strip()])
+            fixed = [
+                SystemMessage(instructions),
+                *(m for each in self.examples[:examples] for m in _turns(each)),
+            ]
+            current = _turns([self._ask(turns, clip(findings, room // 2)), *further])
             if model.count_tokens(Request([*fixed, *current])) <= room:
                 break
         return Prompt(fixed, current, lasting=self.lasting)
@@ -56,45 +57,53 @@ class Brief:
     def given(self) -> str:
         """All that the user has said or been told, which a program may take values from."""
         earlier = [f"{each.question}\n{each.answer.answer}" for each in self.history[-_EARLIER_TURNS:]]
-        return "\n".join([self._tools if self.has_fixed_tools else "", *earlier, self.background, self.request])
+        return "\n".join(
+            [self._tools if self.has_fixed_tools else "", *earlier, self.background, self.request]
+        )
 
     @property
     def _tools(self) -> str:
         return f"Tools:\n{listing(self.tools) or 'None. Use plain Python.'}"
 
-    def _ask(self, turns: int) -> str:
+    def _ask(self, turns: int, findings: str) -> str:
         """Earlier turns are told, and not shown as turns, or the model would answer in words as they do."""
         shown = self.history[max(len(self.history) - turns, 0) :]
         earlier = [EARLIER_TURNS_CUT] if len(shown) < len(self.history) else []
-        earlier += [_told(exchange, exchange is shown[-1]) for exchange in shown]
+        earlier += [_recalled(exchange, exchange is shown[-1]) for exchange in shown]
         parts = [
             "" if self.has_fixed_tools else self._tools,
             "\n".join(["Earlier in this conversation:", *earlier]) if earlier else "",
             self.background,
+            findings,
             f"Request: {self.request}",
         ]
         return "\n\n".join(filter(None, parts))
 
 
-def surveyed(stage: Stage, outcomes: Sequence[Outcome]) -> str:
-    return "\n".join(_outcome(stage, each, is_outline=True) for each in outcomes) or "That found nothing."
-
-
 def findings(stage: Stage, survey: Sequence[Outcome], runs: Sequence[Rehearsal]) -> str:
-    """The programs themselves are left out, since the next ones would copy them and so agree."""
-    kinds: dict[tuple[str, bool], list[Outcome]] = {}
-    used = {call.id for run in runs for call, _ in run.calls if call not in run.made} | {call.id for call, _ in survey}
-    for call, result in (each for each in stage.reads if each[0].id in used):
-        kinds.setdefault((call.name, bool(result.failure)), []).append((call, result))
-    reads = [each for outcomes in kinds.values() for each in outcomes[:_READS_OF_A_TOOL]]
-    errors = [_error(run.error) for run in runs if run.error and run.reason != "tool_failed"]
+    """Other programs are left out, since the next ones would copy them and so agree."""
+    reads = [each for run in runs for each in run.calls if each[0] not in run.made and not each[1].failure]
+    surveyed = {call.name for call, _ in survey}
+    # One result of each further tool.
+    others = {call.name: (call, result) for call, result in reversed(reads) if call.name not in surveyed}
     parts = {
-        "": [_outcome(stage, each) for each in sorted(reads, key=lambda each: bool(each[1].failure))],
-        "These calls have been made already:": [_outcome(stage, each) for each in stage.changes],
+        KNOWN: [
+            f"# {told(stage, each, keeps_prose=bool(runs))}" for each in [*survey, *reversed(others.values())]
+        ],
+        "These calls have been made already:": [told(stage, each) for each in stage.changes],
         "If you need such a text, use exactly this one:": _composed(runs),
-        "Avoid these mistakes:": list(dict.fromkeys(errors))[-_SHOWN_ERRORS:],
     }
-    return "\n".join("\n".join([title, *lines]).strip() for title, lines in parts.items() if lines)
+    return "\n".join("\n".join([title, *lines]) for title, lines in parts.items() if lines)
+
+
+def complaint(error: str) -> str:
+    """Of a traceback, the line that failed and why."""
+    lines = [
+        line.strip() for line in error.split("\n") if line.strip(" ^~") and not line.startswith("  File")
+    ]
+    return "\n".join(
+        ["That did not work.", *(brief(line, _ERROR_CHARS) for line in lines[-2:]), "Correct the program."]
+    )
 
 
 def _turns(texts: Sequence[str]) -> list[Message]:
@@ -110,31 +119,29 @@ def _composed(runs: Sequence[Rehearsal]) -> list[str]:
     return []
 
 
-def _told(exchange: Exchange, is_last: bool) -> str:
+def _recalled(exchange: Exchange, is_last: bool) -> str:
     """A request such as "plot that" needs the last program."""
     question, agreement = clip(exchange.question, _ANSWER_CHARS), exchange.answer.agreement
     code = f"Program:\n{clip(agreement.program, 2 * _ANSWER_CHARS)}\n" if agreement and is_last else ""
     return f"User: {question}\n{code}Answer: {clip(exchange.answer.answer, _ANSWER_CHARS)}"
 
 
-def _outcome(stage: Stage, outcome: Outcome, is_outline: bool = False) -> str:
+def told(stage: Stage, outcome: Outcome, keeps_prose: bool = True) -> str:
     call, result = outcome
     name, spec = next((name, spec) for name, spec in stage.tools.items() if spec.name == call.name)
-    written = f"{name}({brief(repr(*call.arguments.values()), _READ_CHARS)})" if _takes_one(spec, call) else as_code(call)
+    written = (
+        f"{name}({brief(repr(*call.arguments.values()), _READ_CHARS)})"
+        if _takes_one(spec, call)
+        else as_code(call)
+    )
     if result.failure:
         return f"{written} failed: {brief(result.text, _READ_CHARS)}"
-    value = outline(value_of(spec, result), keeps_prose=not is_outline)
+    value = outline(value_of(spec, result), keeps_prose)
     return f"{written} gave {brief(repr(value).replace('Ellipsis', '...'), _READ_CHARS)}"
 
 
 def _takes_one(spec: ToolSpec, call: ToolCall) -> bool:
     return len(call.arguments) == 1 == len(spec.input_schema.get("properties", ()))
-
-
-def _error(traceback: str) -> str:
-    """The line that failed, and why."""
-    lines = [line.strip() for line in traceback.split("\n") if line.strip(" ^~") and not line.startswith("  File")]
-    return brief(" -> ".join(lines[-2:]), _ERROR_CHARS)
 
 
 def file_previews(attachments: Mapping[str, Path]) -> str:
@@ -146,4 +153,8 @@ def _preview(name: str, file: Path) -> str:
     with suppress(OSError), file.open("rb") as content:  # The code runner reports it.
         head = content.read(_PREVIEW_BYTES)
     lines = head.decode("utf-8-sig", errors="replace").splitlines()[:_PREVIEW_LINES]
-    return "\n".join([f"File {name} begins:", *lines]) if lines and b"\0" not in head else f"File {name} is there."
+    return (
+        "\n".join([f"File {name} begins:", *lines])
+        if lines and b"\0" not in head
+        else f"File {name} is there."
+    )

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,8 +11,10 @@ from ...core import ToolCall, ToolError, ToolResult, ToolSpec
 from ...tools.code import CodeResult, CodeRunner
 from ..limits import LimitReached, identity
 from ..turn import Outcome, Steps, Turn
-from .functions import LATER_MARK, bind, check_arguments, value_of
-from .program import Program
+from .functions import LATER_MARK, bind, fault_in, value_of
+from .program import Program, is_prose
+
+SILENT = "It printed nothing. It must say what it found."
 
 
 @dataclass
@@ -26,6 +28,8 @@ class Rehearsal:
     held: list[ToolCall] = field(default_factory=list)
     output: str = ""
     files: list[str] = field(default_factory=list)
+    prints_raw_result: bool = False
+    """Its output holds a whole record, or the prose of a read."""
     is_performed: bool = False
     """If not, `files` are only names."""
     error: str = ""
@@ -62,7 +66,9 @@ class Stage:
         """Makes the `allowed` changes as the program comes to them, and keeps its files. Any other is held."""
         return self._run(program, list(allowed))
 
-    def read(self, call: ToolCall, changes_before: int, repeat: int = 0, is_real: bool = False) -> Steps[Outcome]:
+    def read(
+        self, call: ToolCall, changes_before: int, repeat: int = 0, is_real: bool = False
+    ) -> Steps[Outcome]:
         key = identity(call), changes_before, repeat
         if key not in self._reads:
             result = yield from self._turn.attempt(call, in_rehearsal=not is_real)
@@ -74,7 +80,9 @@ class Stage:
         if not program.code:
             return replace(run, error="It was cut off, or empty. Write a short program.")
         asked, most = Counter[str](), self._turn.context.budget.limits.calls
-        script = self._runner.run_program(program.code, list(self.tools), self._turn.context, run.is_performed)
+        script = self._runner.run_program(
+            program.code, list(self.tools), self._turn.context, run.is_performed
+        )
         with closing(script):
             try:
                 message = next(script)
@@ -110,15 +118,15 @@ class Stage:
         elif not run.held and (agreed := take(allowed or [], call)):
             outcome = yield from self._change(agreed)
             run.made.append(agreed)
+        elif fault := fault_in(spec, call.arguments):
+            return {"error": fault}
         else:
-            try:
-                check_arguments(spec, call)
-            except ToolError as error:
-                return {"error": str(error)}
             run.held.append(call)
             return {"later": str(len(run.held) - 1)}
         run.calls.append(outcome)
-        return {"error": outcome[1].text} if outcome[1].failure else {"value": value_of(spec, outcome[1])}
+        if outcome[1].failure:
+            return {"error": outcome[1].text}
+        return {"value": value_of(spec, outcome[1]), "arguments": call.arguments}
 
     def _change(self, call: ToolCall) -> Steps[Outcome]:
         result = yield from self._turn.attempt(call)
@@ -137,13 +145,35 @@ class Stage:
             if failed and run.error.endswith(failed[0].strip()):
                 run.error, run.reason = failed[0], "tool_failed"
         elif not (run.output or run.files or run.changes):
-            run.error = "It printed nothing."
+            run.error = SILENT
+        specs = {spec.name: spec for spec in self.tools.values()}
+        texts = [
+            each
+            for call, result in run.calls
+            if specs[call.name].read_only
+            for each in _prose(value_of(specs[call.name], result))
+        ]
+        run.prints_raw_result = bool(run.calls) and (
+            "{'" in run.output or any(text in run.output for text in texts)
+        )
         return run
+
+
+def _prose(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _prose(item)
+    elif is_prose(value):
+        yield value.strip()
 
 
 def take(calls: list[ToolCall], like: ToolCall) -> ToolCall | None:
     """Removes the first call to the same tool with the same arguments, and returns it."""
-    same = (place for place, call in enumerate(calls) if (call.name, call.arguments) == (like.name, like.arguments))
+    same = (
+        place
+        for place, call in enumerate(calls)
+        if (call.name, call.arguments) == (like.name, like.arguments)
+    )
     return next(map(calls.pop, same), None)
 
 

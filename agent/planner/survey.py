@@ -1,99 +1,127 @@
-"""A look at the data before planning. A small model that has seen one real record misreads far fewer tools."""
+"""A look at the data before planning. A small model that has seen real records misreads far fewer tools."""
 
-import ast
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import Any
 
-from ...core import ToolCall, ToolError, ToolResult, ToolSpec
-from ..turn import Outcome, Steps
-from .functions import bind, returned_schema, value_of
-from .program import Program, is_prose
+from ...core import Request, SystemMessage, ToolCall, ToolSpec, UserMessage
+from ..turn import Outcome, Steps, Turn
+from ..window import Prompt, clip, worked
+from .functions import fault_in, returned_schema, value_of
+from .program import is_prose
 from .rehearsal import Stage
 
-_MOST_CALLS, _MOST_FOUND, _SHOWN_ITEMS, _LONGEST_WORD = 24, 6, 4, 80
+_NAMING = [
+    SystemMessage("Copy the ids, names and particular things that the request is about. Put ; between them."),
+    *worked(
+        [
+            ("how much more are Mina's lessons worth than U9's", "Mina; U9"),
+            ("if the big drum is free for 3 days, lend it out", "big drum"),
+            ("which pupil has had the most lessons?", "none"),
+            ("is my tax return in docs/2019 or in old.zip", "tax return; docs/2019; old.zip"),
+            ("I think ticket 7731 is late, by how many hours?", "7731"),
+        ]
+    ),
+]
+_MOST_THINGS, _MOST_CALLS, _MOST_FOUND = 3, 24, 7
+_TAKERS_OF_A_THING = 2
+_REQUEST_CHARS, _NAMING_TOKENS, _SHOWN_ITEMS, _LONGEST_WORD = 600, 24, 4, 80
 
 
 class Survey:
-    """It makes the reads that the model names, and then follows the ids that they give."""
+    """Tries what a request names on the reads that take one id or name, and follows the ids that they give."""
 
-    def __init__(self, stage: Stage, request: str) -> None:
-        self._stage = stage
-        self._words = [word.strip("\"'?!,.:;()") for word in request.split()]
-        self._specs = {spec.name: spec for spec in stage.tools.values()}
-        self._found: dict[str, Outcome] = {}
+    def __init__(self, turn: Turn, stage: Stage) -> None:
+        self._turn, self._stage = turn, stage
+        # The model has not chosen these calls, so none goes to a tool that is said to reach the outside world.
+        self._reads = {
+            spec.name: spec
+            for spec in stage.tools.values()
+            if spec.is_known_read_only and not spec.is_marked_open_world
+        }
         self._calls = 0
+        self.found: list[Outcome] = []
+        self.things: dict[str, list[Outcome]] = {}
+        """Those that a tool knows."""
 
-    def run(self, line: str) -> Steps[list[Outcome]]:
-        failed = []
-        for call in self._written(line):
-            if not (yield from self._read(call)) and not (yield from self._try_elsewhere(self._named_in(call))):
-                failed += [each for each in self._stage.reads if each[0] is call]
-        followed = 0
-        while followed < len(self._found) < _MOST_FOUND:
-            yield from self._follow(*list(self._found.values())[followed])
-            followed += 1
-        return [*self._found.values(), *failed]
+    def look(self, request: str) -> Steps[None]:
+        if not any(_gives_structure(spec) for spec in self._reads.values()):
+            return
+        prompt = Prompt(_NAMING, [UserMessage(clip(request, _REQUEST_CHARS))], lasting=True)
+        reply = yield from self._turn.generate(
+            "things", prompt, Request(stop=("\n",), max_tokens=_NAMING_TOKENS)
+        )
+        things = [
+            thing.strip() for thing in reply.text.split(";") if thing.strip().lower() in request.lower()
+        ]
+        for thing in list(filter(None, things))[:_MOST_THINGS]:
+            for spelling in dict.fromkeys([thing, *reversed(thing.split())]):
+                if takers := (yield from self.takers_of(spelling, _TAKERS_OF_A_THING)):
+                    self.found += takers
+                    self.things[spelling] = takers
+                    break
+        if not self.found:
+            listers = (spec for spec in self._reads.values() if not _required(spec) and returned_schema(spec).get("type") == "array")
+            while not self.found and (spec := next(listers, None)):
+                self.found += filter(None, [(yield from self._read(spec, {}))])
+        for outcome in self.found:  # which grows meanwhile
+            yield from self._follow(outcome)
 
-    def _written(self, line: str) -> Iterator[ToolCall]:
-        """The calls to read-only tools whose arguments are all written out. Nothing is evaluated."""
-        for node in ast.walk(Program(line.strip()).tree):
-            if isinstance(node, ast.Call) and (spec := self._stage.tools.get(getattr(node.func, "id", ""))):
-                with suppress(ValueError, TypeError, ToolError):
-                    named = {str(each.arg): ast.literal_eval(each.value) for each in node.keywords}
-                    call = bind(spec, [ast.literal_eval(each) for each in node.args], named)
-                    if self._stage.is_read(spec):
-                        yield call
+    def takers_of(self, value: Any, most: int = 1, for_record: bool = False) -> Steps[list[Outcome]]:
+        """The first reads that find something for this value. Those that give a record are tried first."""
+        found: list[Outcome] = []
+        for spec, name in sorted(self._lookups(), key=lambda each: not _gives_record(each[0])):
+            if len(found) < most and (_gives_record(spec) or not for_record):
+                found += filter(None, [(yield from self._read(spec, {name: value}))])
+        return found
 
-    def _named_in(self, call: ToolCall) -> list[str]:
-        """The request's own words for the thing that a failed call was about."""
-        given = [value for value in call.arguments.values() if isinstance(value, str)]
-        words = [word for word in self._words if any(word in value for value in given)]
-        return [value for value in given if value in " ".join(self._words)] or sorted(words, key=len)[-1:]
-
-    def _follow(self, call: ToolCall, result: ToolResult) -> Steps[None]:
-        value = value_of(self._specs[call.name], result)
-        value = value[0] if isinstance(value, list) and value else value
+    def _follow(self, outcome: Outcome) -> Steps[None]:
+        value = value_of(self._reads[outcome[0].name], outcome[1])
+        value = value[0] if isinstance(value, list) else value
+        onward = []
         if isinstance(value, dict):
+            shown = {call.name for call, _ in self.found}
             for spec, name in self._lookups():
-                if name in value and not self._has_shown(spec):
-                    yield from self._read(ToolCall(name=spec.name, arguments={name: value[name]}))
+                if name in value and _gives_record(spec) and spec.name not in shown:
+                    onward.append((yield from self._read(spec, {name: value[name]})))
         elif isinstance(value, str) and not is_prose(value):
-            yield from self._try_elsewhere([value], for_record=True)
-
-    def _try_elsewhere(self, values: Sequence[str], for_record: bool = False) -> Steps[bool]:
-        """What one tool refuses, or gives, is often the id that another takes."""
-        for value in values:
-            for spec, name in self._lookups():
-                if for_record and not _gives_record(spec):
-                    continue
-                if (yield from self._read(ToolCall(name=spec.name, arguments={name: value}))):
-                    return True
-        return False
+            onward += yield from self.takers_of(value, for_record=True)
+        self.found += [each for each in onward if each and each not in self.found][
+            : max(_MOST_FOUND - len(self.found), 0)
+        ]
 
     def _lookups(self) -> Iterator[tuple[ToolSpec, str]]:
-        """The reads that take one argument. The model has not chosen these, so none that is said to reach outside."""
-        for spec in self._specs.values():
-            required = spec.input_schema.get("required", ())
-            if spec.is_known_read_only and len(required) == 1 and not spec.is_marked_open_world:
-                yield spec, required[0]
+        for spec in self._reads.values():
+            if len(names := _required(spec) or list(spec.input_schema.get("properties", ()))) == 1:
+                yield spec, names[0]
 
-    def _has_shown(self, spec: ToolSpec) -> bool:
-        return any(call.name == spec.name for call, _ in self._found.values())
-
-    def _read(self, call: ToolCall) -> Steps[bool]:
-        if self._calls == _MOST_CALLS:
-            return False
+    def _read(self, spec: ToolSpec, arguments: dict[str, Any]) -> Steps[Outcome | None]:
+        if self._calls == _MOST_CALLS or (arguments := _typed(spec, arguments)) is None:
+            return None
         self._calls += 1
-        call, result = yield from self._stage.read(call, 0)
-        if has_found := not result.failure and value_of(self._specs[call.name], result) not in ([], {}, "", None):
-            self._found[call.id] = call, result
-        return has_found
+        outcome = yield from self._stage.read(ToolCall(name=spec.name, arguments=arguments), 0)
+        return None if outcome[1].failure or value_of(spec, outcome[1]) in ([], {}, "", None) else outcome
+
+
+def _typed(spec: ToolSpec, arguments: dict[str, Any]) -> Any:
+    """As given or as whole numbers, whichever the tool takes. None if it takes neither."""
+    numeric = {name: int(value) if str(value).isdecimal() else value for name, value in arguments.items()}
+    return next((each for each in (arguments, numeric) if not fault_in(spec, each)), None)
+
+
+def _required(spec: ToolSpec) -> list[str]:
+    return spec.input_schema.get("required", [])
 
 
 def _gives_record(spec: ToolSpec) -> bool:
     returned = returned_schema(spec)
-    return returned.get("type") == "object" or "$ref" in returned
+    return any(
+        each.get("type") == "object" or "$ref" in each for each in [returned, *returned.get("anyOf", ())]
+    )
+
+
+def _gives_structure(spec: ToolSpec) -> bool:
+    """A plain number or text holds no surprise."""
+    return returned_schema(spec).get("type") not in ("string", "integer", "number", "boolean")
 
 
 def outline(value: Any, keeps_prose: bool) -> Any:

@@ -6,19 +6,22 @@ from dataclasses import dataclass, field, replace
 from ...core import Agreed, Agreement, Request, Sampling
 from ...core.effort import ROUNDS
 from ..limits import LimitReached
-from ..turn import Outcome, Steps, Turn
-from ..window import brief
+from ..turn import Steps, Turn
+from ..window import Prompt, brief
 from .agreement import agree, camps
-from .examples import Opening, look
+from .examples import Opening
 from .guards import Guards
 from .program import Program
-from .prompt import PROGRAM_TOKENS, Brief, findings, surveyed
-from .rehearsal import Rehearsal, Stage
+from .prompt import PROGRAM_TOKENS, Brief, complaint, findings, told
+from .rehearsal import SILENT, Rehearsal, Stage
 from .survey import Survey
 
 _WRITING = Request(start=f"{Opening.PROGRAM}\n```python\n", stop=("```",), max_tokens=PROGRAM_TOKENS)
-_TEMPERATURE = 0.7
-_LOOK_TOKENS, _FAILURE_CHARS = 48, 300
+_TEMPERATURE = 0.8
+# A change cannot be taken back, so it takes one more vote of lead, and this many for each program that differs.
+_ODDS_FOR_A_CHANGE = 3
+_REPAIRABLE = ("tool_failed", "code_failed", "missing")
+_FAILURE_CHARS = 300
 
 
 @dataclass
@@ -32,31 +35,28 @@ class Vote:
     def __post_init__(self) -> None:
         self._sizes, self._lead = ROUNDS[self.turn.effort]
         self._round = 0
-        self._guards = Guards(self.turn, self.brief, self.stage)
-        self._survey: list[Outcome] = []
+        self._survey = Survey(self.turn, self.stage)
+        self._guards = Guards(self.turn, self.brief, self.stage, self._survey)
+        self._repaired: set[Program] = set()
         self._announced: Program | None = None
 
     def look(self) -> Steps[None]:
-        request = Request(start=f"{Opening.LOOK}\n", stop=("\n",), max_tokens=_LOOK_TOKENS)
-        reply = yield from self.turn.generate("plan 0", self.brief.prompt(self.turn.model), request)
-        line = reply.text.removeprefix(Opening.LOOK).strip().partition("\n")[0]
-        # A line that was cut off still holds whole calls.
-        line = line.rpartition(";")[0] if reply.cut_off else line
-        self._survey = yield from Survey(self.stage, self.brief.request).run(line)
-        self.brief = replace(self.brief, look=look(line))
+        yield from self._survey.look(self.brief.request)
 
     def winners(self) -> Steps[list[Rehearsal]]:
         """The runs that agree. It raises `LimitReached`, with what to tell the user, if none come to."""
         while not (group := self._leaders() or (yield from self._unrepeatable())):
-            if self._is_spent or self._shared_failure():
-                raise self._why_not()
+            if self._is_spent or self._has_failed_alike():
+                raise (yield from self._why_not())
             yield from self._sample()
         return group
 
     def announce(self, group: list[Rehearsal]) -> Steps[Agreement]:
         leader, kept = group[0], {call.id for call, _ in self.turn.results}
         agreement = Agreement(program=leader.program.code, agreed=len(group), sampled=self.sampled)
-        reads = tuple({call.id: (call, result) for call, result in leader.calls if call.id not in kept}.values())
+        reads = tuple(
+            {call.id: (call, result) for call, result in leader.calls if call.id not in kept}.values()
+        )
         for read in reads:
             self.turn.keep(*read)
         if leader.program != self._announced:
@@ -71,7 +71,7 @@ class Vote:
         for program in others:
             again[program] = yield from self.stage.rehearse(program)
         for program, run in again.items():
-            again[program] = yield from self._guards.checked(run, has_seen_results=True)
+            again[program] = yield from self._guards.checked(run, has_seen_prose=True)
         self.runs, self._lead = [again[run.program] for run in group], min(self._lead, len(group) - 1)
 
     @property
@@ -80,12 +80,13 @@ class Vote:
 
     def _leaders(self) -> list[Rehearsal]:
         leaders, *others = camps(self.runs, self.brief.request) or [[]]
-        rivals, lead = max(map(len, others), default=0), self._lead
-        if leaders and leaders[0].held:  # All that would change nothing are against, whatever they print.
-            rivals, lead = max(rivals, sum(len(each) for each in others if not each[0].held)), lead + 1
-        elif self._is_spent and len(leaders) > 1:
-            lead = 1
-        return leaders if len(leaders) - rivals >= lead else []
+        lead, against = len(leaders) - max(map(len, others), default=0), sum(map(len, others))
+        if leaders and leaders[0].held:
+            against += sum(run.error == SILENT for run in self.runs)  # Its condition did not hold.
+            has_won = lead > max(self._lead, 1) and len(leaders) >= _ODDS_FOR_A_CHANGE * against
+        else:
+            has_won = lead >= max(self._lead, 1) or (self._is_spent and len(leaders) > max(against, 1))
+        return leaders if has_won else []
 
     def _unrepeatable(self) -> Steps[list[Rehearsal]]:
         """A program that draws lots or reads the clock does not even agree with itself, so it is taken alone."""
@@ -97,41 +98,76 @@ class Vote:
                 return []
         return sound[:1]
 
-    def _shared_failure(self) -> bool:
-        """All of the last round failed alike. After a tool's error or a guess, they first get to learn of it."""
-        latest = self.runs[-self._sizes[self._round - 1] :]
-        if len(latest) < 2 or len({(run.reason, run.error) for run in latest}) > 1 or not latest[0].error:
-            return False
-        return self._round > 1 or latest[0].reason not in ("tool_failed", "code_failed", "missing")
+    def _has_failed_alike(self) -> bool:
+        """Most programs met one limit, or one refusal even after they had been told of it."""
+        for (reason, _), count in self._failures().most_common(1):
+            is_final = reason not in _REPAIRABLE or (self._round > 1 and reason != "code_failed")
+            return is_final and count > max(len(self.runs) * 2 // 3, 1)
+        return False
 
-    def _why_not(self) -> LimitReached:
-        failures = Counter((run.reason, run.error.rpartition("\n")[2]) for run in self.runs if run.error)
+    def _failures(self) -> Counter[tuple[str, str]]:
+        return Counter((run.reason, run.error.rpartition("\n")[2]) for run in self.runs if run.error)
+
+    def _why_not(self) -> Steps[LimitReached]:
         sound = camps(self.runs, self.brief.request)
         unchanged = "" if self.stage.changes else " Nothing was changed."
-        if any(run.reason == "missing" for run in self.runs):
-            return LimitReached("missing", next(run.error for run in self.runs if run.reason == "missing"))
+        failures = self._failures()
+        for call, result in (run.calls[-1] for run in self.runs if run.reason == "tool_failed"):
+            values = list(call.arguments.values())
+            # The user named something that no tool knows.
+            if (
+                len(values) == 1
+                and str(values[0]) in self.brief.request
+                and not (yield from self._survey.takers_of(*values))
+            ):
+                failures, sound = Counter([("tool_failed", result.text)]), []
+                break
         for (reason, error), count in failures.most_common(1):
             if not sound or (count > len(sound[0]) and reason != "code_failed"):
                 opening = "The code did not work. " if reason == "code_failed" else ""
-                return LimitReached(reason, f"{opening}{brief(error, _FAILURE_CHARS).rstrip('.')}.{unchanged}")
-        return LimitReached("unsure", f"I am not sure, since the programs that I wrote did not agree.{unchanged}")
+                return LimitReached(
+                    reason, f"{opening}{brief(error, _FAILURE_CHARS).rstrip('.')}.{unchanged}"
+                )
+        return LimitReached(
+            "unsure", f"I am not sure, since the programs that I wrote did not agree.{unchanged}"
+        )
 
     def _sample(self) -> Steps[None]:
-        turn, size = self.turn, self._sizes[self._round]
+        turn = self.turn
         turn.context.budget.take_step()
         turn.context.report("Planning")
-        is_first = self._round == 0 and self.brief.look
-        found = surveyed(self.stage, self._survey) if is_first else findings(self.stage, self._survey, self.runs)
-        samplings = [self._sampling(self.sampled + number) for number in range(size)]
-        replies = yield from turn.sample("plan", self.brief.prompt(turn.model, found), _WRITING, samplings)
-        self._round, self.sampled = self._round + 1, self.sampled + size
+        prompts = yield from self._prompts(self._sizes[self._round])
+        samplings = [self._sampling(self.sampled + number) for number in range(len(prompts))]
+        replies = yield from turn.sample("plan", _WRITING, list(zip(prompts, samplings, strict=True)))
+        self._round, self.sampled = self._round + 1, self.sampled + len(prompts)
         turn.context.report("Rehearsing")
         for reply in replies:
             program = Program.of(reply, self.stage.tools)
             run = next((run for run in self.runs if run.program == program), None)
-            if run is None:
-                run = yield from self.stage.rehearse(program)
-            self.runs.append((yield from self._guards.checked(run, has_seen_results=self._round > 1)))
+            run = run or (yield from self.stage.rehearse(program))
+            self.runs.append((yield from self._guards.checked(run, has_seen_prose=self._round > 1)))
+
+    def _prompts(self, count: int) -> Steps[list[Prompt]]:
+        """Each program that failed is sent back once, alone. The rest are new, and see no other program."""
+        model, found = self.turn.model, findings(self.stage, self._survey.found, self.runs)
+        failed = {run.program: run for run in self.runs if run.error and run.program not in self._repaired}
+        prompts = []
+        for run in (
+            [run for run in failed.values() if run.program.code][: count - 1 or 1]
+            if self.turn.aids.retry
+            else []
+        ):
+            self._repaired.add(run.program)
+            prompts.append(self.brief.prompt(model, found, (run.program, (yield from self._complaint(run)))))
+        return prompts + [self.brief.prompt(model, found)] * (count - len(prompts))
+
+    def _complaint(self, run: Rehearsal) -> Steps[str]:
+        """What one tool refused is often the id that another takes."""
+        for call, result in run.calls[-1:]:
+            if result.failure and len(call.arguments) == 1:
+                takers = yield from self._survey.takers_of(*call.arguments.values())
+                return complaint("\n".join(told(self.stage, each) for each in [(call, result), *takers]))
+        return complaint(run.error)
 
     def _sampling(self, number: int) -> Sampling:
         """The first program is the likeliest one."""

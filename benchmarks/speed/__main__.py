@@ -14,7 +14,7 @@ import tokens
 import torch
 from engines import Engine, LlamaCpp, Local, local_model
 
-from surefoot.agent.deciding import worked
+from surefoot.agent.window import worked
 from surefoot.core import Request, UserMessage
 from surefoot.evals.notes_qa import NOTES_QA
 from surefoot.evals.suite import Sample

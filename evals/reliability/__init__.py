@@ -17,7 +17,9 @@ RELIABILITY = Suite(
     "Chains of dependent tool calls: how errors compound, and what each policy buys.",
     load,
     solver,
-    lambda sample, output: (planned if planned.is_planned(sample.input) else estimators).score(sample, output),
+    lambda sample, output: (planned if planned.is_planned(sample.input) else estimators).score(
+        sample, output
+    ),
     needs_data=False,
     options=("seed", "limit", "lengths", "policies", "kinds", "trials", "faults"),
     batches=True,

@@ -59,7 +59,9 @@ _HELD_OUT_WORDINGS = [
 KINDS = {"planned": (HELD_OUT, _HELD_OUT_WORDINGS), "planned-tuning": (TUNING, _TUNING_WORDINGS)}
 
 
-def samples(kind: str, seed: int, count: int, lengths: Sequence[int], policies: Sequence[str]) -> list[Sample]:
+def samples(
+    kind: str, seed: int, count: int, lengths: Sequence[int], policies: Sequence[str]
+) -> list[Sample]:
     found = []
     for number in range(count):
         for length in reversed(lengths):
@@ -82,7 +84,9 @@ def is_planned(given: dict[str, Any]) -> bool:
 
 def solve(setup: Setup, given: dict[str, Any]) -> Output:
     agent = agent_for(setup, given["policy"], World(given["world"], given["seed"]).tools())
-    agent.limits = replace(agent.limits, steps=agent.limits.steps + given["length"])  # The plain loop needs them.
+    agent.limits = replace(
+        agent.limits, steps=agent.limits.steps + given["length"]
+    )  # The plain loop needs them.
     return run_agent(agent, given["question"], setup.context)
 
 
@@ -102,18 +106,29 @@ def summarize(records: Sequence[SampleRecord]) -> dict[str, Estimate]:
 def exhibits(records: Sequence[SampleRecord]) -> list[Exhibit]:
     policies = _by_policy(records)
     lines = [_line(policy, _grouped(own, "length")) for policy, own in policies.items()]
-    shown: list[Exhibit] = [Plot("Chains finished", "Calls that the message implies", "Share finished", lines, True)]
-    if len(efforts := {policy: own for policy, own in policies.items() if policy in (*ROUNDS, "checked")}) > 1:
+    shown: list[Exhibit] = [
+        Plot("Chains finished", "Calls that the message implies", "Share finished", lines, True)
+    ]
+    if (
+        len(efforts := {policy: own for policy, own in policies.items() if policy in (*ROUNDS, "checked")})
+        > 1
+    ):
         costs = {policy: summarize(own)[f"{policy}_tokens"].value for policy, own in efforts.items()}
         points = [_line(policy, {costs[policy]: own}) for policy, own in efforts.items()]
-        shown.append(Plot("Chains finished at each effort", "Tokens computed for a chain", "Share finished", points))
+        shown.append(
+            Plot("Chains finished at each effort", "Tokens computed for a chain", "Share finished", points)
+        )
     return [*shown, _agreement_table(records)]
 
 
 def _chain(kind: str, seed: str, length: int) -> tuple[dict[str, Any], str]:
     rng, (worlds, wordings) = random.Random(seed), KINDS[kind]
     world, wording = World(rng.choice(list(worlds)), seed), rng.choice(wordings)
-    laps = [length] if length <= _LONGEST_WITHOUT_REPEATS else [n for n in (2, 3, 4, 5) if length % n == 0] or [1]
+    laps = (
+        [length]
+        if length <= _LONGEST_WITHOUT_REPEATS
+        else [n for n in (2, 3, 4, 5) if length % n == 0] or [1]
+    )
     lap = rng.choice(laps)
     for _ in range(100_000):  # until the links join up, and no call comes twice
         path = _path(world, lap, rng)
@@ -123,7 +138,10 @@ def _chain(kind: str, seed: str, length: int) -> tuple[dict[str, Any], str]:
         for link in path * (length // lap):
             ids.append(world.follow(link, ids[-1]))
         if len(set(zip(path * (length // lap), ids, strict=False))) == length and ids[-1] != ids[0]:
-            steps = "".join((wording.step if n else wording.first_step).format(**link._asdict()) for n, link in enumerate(path))
+            steps = "".join(
+                (wording.step if n else wording.first_step).format(**link._asdict())
+                for n, link in enumerate(path)
+            )
             layout = wording.repeated if lap < length else wording.once
             question = layout.format(start=f"{path[0].source} {ids[0]}", steps=steps, rounds=length // lap)
             return {"question": question, "world": world.name, "seed": seed}, ids[-1]
@@ -132,7 +150,9 @@ def _chain(kind: str, seed: str, length: int) -> tuple[dict[str, Any], str]:
 
 def _path(world: World, length: int, rng: random.Random) -> list[Link]:
     path = [rng.choice(world.links)]
-    while len(path) < length and (onward := [e for e in world.links if e.source == path[-1].target and e not in path]):
+    while len(path) < length and (
+        onward := [e for e in world.links if e.source == path[-1].target and e not in path]
+    ):
         path.append(rng.choice(onward))
     return path
 
@@ -174,6 +194,8 @@ def _agreement_table(records: Sequence[SampleRecord]) -> Table:
         if votes := record.output and record.output["answer"].get("agreement"):
             share = votes["agreed"] / votes["sampled"]
             band = "All" if share == 1 else "Half or more" if share >= 0.5 else "Under half"
-            groups[band if votes["agreed"] > 1 else "One alone"].append(_is_right(record.sample, record.output))
+            groups[band if votes["agreed"] > 1 else "One alone"].append(
+                _is_right(record.sample, record.output)
+            )
     rows = [[band, f"{sum(rights)} of {len(rights)}"] for band, rights in sorted(groups.items())]
     return Table("How well agreement predicts being right", ["Programs that agreed", "Right"], rows)

@@ -35,7 +35,10 @@ def load(
     is_planned = any(kind in planned.KINDS for kind in kinds)
     lengths = sorted(set(lengths or (planned.LENGTHS if is_planned else _LENGTHS)))
     policies, count = list(dict.fromkeys(policies or ["plain", "checked"])), limit or _CHAINS
-    for what, given, known in [("kind of chain", kinds, [*planned.KINDS, *KINDS]), ("policy", policies, POLICIES)]:
+    for what, given, known in [
+        ("kind of chain", kinds, [*planned.KINDS, *KINDS]),
+        ("policy", policies, POLICIES),
+    ]:
         if unknown := [name for name in given if name not in known]:
             raise SurefootError(f"There is no {what} {unknown[0]!r}. Choose from: {', '.join(known)}.")
     if count * lengths[-1] * len(policies) > _MAX_STEPS:

@@ -1,10 +1,10 @@
-"""The tool loop: calls, repairs, checks of the reply, approval and typed results."""
+"""The plain loop: calls, repairs, checks of the reply, approval and typed results."""
 
 import json
 
 import pytest
 from pydantic import BaseModel, Field
-from scripted import NO_MORE_TOOLS, ScriptedModel, call, in_order
+from scripted import ScriptedModel, call, in_order
 
 from surefoot.agent import Agent, Aids, Conversation
 from surefoot.core import Answer, Checked, Draft, Finished, Reply, SurefootError, ToolMessage
@@ -17,7 +17,7 @@ WRITTEN = json.dumps({"name": "calculate", "arguments": PRODUCT.arguments})
 QUESTION, RIGHT, WRONG = "What is 4817 * 293?", "It is 1,411,381.", "It is 1411318."
 
 
-@tool
+@tool(read_only=True)
 def search(query: str) -> str:
     """Search the notes."""
     return "[1] a.md:7\nThe model has 12 layers.\n\n[2] b.md:3\nUse x to index them."
@@ -40,40 +40,27 @@ def test_a_run_is_one_stream_of_events_that_ends_with_the_answer():
     assert [each.arguments for each in events[-1].answer.tool_calls] == [PRODUCT.arguments]
 
 
-def test_a_small_model_chooses_first_and_is_then_held_to_that_tool():
-    model = ScriptedModel(in_order(PRODUCT, RIGHT), in_order("use calculate", NO_MORE_TOOLS))
-    assert Agent(model, [search, calculate]).run(QUESTION).answer == RIGHT
-    _, calling, _, replying = model.requests
-    assert (calling.tools, calling.tool_choice, replying.tools) == ([calculate.spec], "required", ())
-
-
-@pytest.mark.parametrize(
-    ("reply", "shown"), [(RIGHT, RIGHT), (f"Again: {WRITTEN}", "calculate gave: 1411381")]
-)
-def test_a_small_model_that_asks_again_for_its_result_is_made_to_reply(reply, shown):
-    model = ScriptedModel(
-        lambda request: [PRODUCT] * 3 if request.tool_choice == "required" else reply,
-        in_order("use calculate"),
-    )
-    answer = Agent(model, [calculate]).run(QUESTION)
-    assert (answer.answer, len(answer.tool_calls)) == (shown, 1)
-
-
 @pytest.mark.parametrize(
     "text",
     [
         WRITTEN,
         f"```json\n{WRITTEN}\n```",
-        f"Let me work that out. {WRITTEN} One moment.",
         f"<tool_call>[{WRITTEN}]</tool_call>",
         WRITTEN.replace("arguments", "parameters"),
         json.dumps({"name": "calculate", "arguments": json.dumps(PRODUCT.arguments)}),
-        repr({"type": "function", "function": json.loads(WRITTEN)}),
     ],
 )
 def test_a_call_written_as_text_runs_once(text):
     answer = agent_for(text, RIGHT).run(QUESTION)
     assert (answer.answer, len(answer.tool_calls)) == (RIGHT, 1)
+
+
+@pytest.mark.parametrize(
+    "text", [f"I will not do that. The call would be {WRITTEN}", repr(json.loads(WRITTEN))]
+)
+def test_a_call_beside_prose_or_in_other_syntax_neither_runs_nor_is_shown(text):
+    answer = agent_for(text, "I will not.").run(QUESTION)
+    assert (answer.answer, answer.tool_calls) == ("I will not.", [])
 
 
 @pytest.mark.parametrize("opening", ["", "Sure. ", "```json\n[", "<tool_call>"])
@@ -84,7 +71,7 @@ def test_a_call_cut_off_anywhere_goes_back_for_repair(opening):
         assert answer.answer == RIGHT, cut
 
 
-@pytest.mark.parametrize("text", ['calculate(expression="1+1")', WRITTEN.replace("calculate", "maths"), " "])
+@pytest.mark.parametrize("text", ['calculate(expression="1+1")', " "])
 def test_an_unusable_reply_is_never_the_answer(text):
     assert agent_for(text, "Hello.").run("Hi").answer == "Hello."
     assert agent_for(text).run("Hi").reason == "repeats"
@@ -203,7 +190,7 @@ def test_extract_repairs_until_the_result_is_valid():
 
 def test_extract_takes_its_figures_from_the_tools():
     def extract(written):
-        model = ScriptedModel(in_order(PRODUCT, written), in_order("use calculate", NO_MORE_TOOLS))
+        model = ScriptedModel(in_order(PRODUCT, written))
         return Agent(model, [calculate]).extract(QUESTION, Totals)
 
     assert extract('{"values":[1411381,293,293]}').values == [1411381, 293, 293]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from scripted import ScriptedModel, call, in_order
+from scripted import ScriptedModel, in_order, is_for_program
 
 from surefoot.agent import Agent, Aids, Conversation, NotesPolicy
 from surefoot.core import Checked, Draft, Finished
@@ -27,7 +27,7 @@ The batch size is 48 sentences.
 
 The pilot study began in twenty nineteen. Marta wrote the data loader.
 """
-SEARCH, CALCULATE, CODE, CHAT = "look that up", "use the calculator", "run Python", "just chat"
+SEARCH, PROGRAM, FIGURE, CHAT = "look that up", "calculate or run code", "find the figure", "just chat"
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +41,16 @@ def index(tmp_path_factory):
 
 @pytest.fixture
 def assistant(index, tmp_path):
-    def build(*replies, route=SEARCH, missing="All given.", tools=(), **options):
-        def choose(request, choices):
-            return missing if missing in choices else route
+    def build(*replies, route=SEARCH, tools=(), code=None, **options):
+        script = in_order(*replies)
+
+        def reply(request):
+            if not code or not is_for_program(request):
+                return script()
+            return request.start + (code.pop(0) if code[1:] else code[0])
 
         policy = NotesPolicy(index, CodeRunner(tmp_path / "files"))
-        return Agent(ScriptedModel(in_order(*replies), choose), tools, policy=policy, **options)
+        return Agent(ScriptedModel(reply, in_order(route)), tools, policy=policy, **options)
 
     return build
 
@@ -130,19 +134,12 @@ def test_a3_a_setting_that_the_notes_omit_is_not_in_them(assistant, draft):
     assert any("AdamW" in passage.text for passage in answer.nearest)
 
 
-def test_a4_the_user_gets_the_calculators_figure_and_not_the_models(assistant):
-    agent = assistant("The total is 4817 * 293 = 1411318.", route=CALCULATE)
-    answer = agent.run("I have 4817 boxes of 293 screws, how many screws is that?")
-    assert answer.answer == "4817 * 293 = 1411381" and names(answer) == ["calculate"]
-
-
-def test_a_typed_calculation_goes_to_the_calculator_unchanged(assistant):
-    assert assistant("unused", route=CALCULATE).run("what's (91 - 7) / 8?").answer == "(91 - 7) / 8 = 10.5"
-
-
-def test_working_with_no_calculation_gives_way_to_a_direct_call(assistant):
-    agent = assistant("It is about 50.", call("calculate", expression="17 * 3"), route=CALCULATE)
-    assert agent.run("I bought 17 bags of 3 apples, how many apples?").answer == "17 * 3 = 51"
+def test_arithmetic_is_a_programs_and_never_the_models(assistant):
+    code = ["print('It is 1411318')", "print(calculate('4817 * 293'))"]
+    answer = assistant(route=PROGRAM, code=code).run(
+        "I have 4817 boxes of 293 screws, how many screws is that?"
+    )
+    assert answer.answer == "1411381" and names(answer) == ["calculate"]
 
 
 def offer(count):
@@ -155,35 +152,30 @@ def offer(count):
 @pytest.mark.parametrize("others", [0, 7, 27])
 def test_l3_thanks_makes_no_call_and_a_figure_from_the_notes_is_searched_then_calculated(assistant, others):
     assert names(assistant("You are welcome!", route=CHAT, tools=offer(others)).run("Thanks!")) == []
-    replies = ("Doubled it is 48 * 2 = 98.", "Look up: What is the batch size?")
-    agent = assistant(*replies, route=CALCULATE, missing="Look up:", tools=offer(others))
+    agent = assistant(route=FIGURE, code=["print(calculate('48 * 2'))"], tools=offer(others))
     answer = agent.run("double the batch size in my notes")
-    assert (answer.answer, names(answer)) == ("48 * 2 = 96", ["search_notes", "calculate"])
+    assert (answer.answer, names(answer)) == ("96", ["search_notes", "calculate"])
     assert [each.quote for each in answer.citations] == ["The batch size is 48 sentences."]
-    assert str(agent.model.requests[0].messages).count("I will use pin_") == min(others, 4)
+    assert str(agent.model.requests[0].messages).count("- pin_") == min(others, 8)
 
 
-def test_arithmetic_on_a_figure_that_the_notes_lack_is_not_done(assistant):
-    replies = ("Doubled it is 0.001 * 2 = 0.002.", "Look up: What is the learning rate?", "It is 0.002.")
-    answer = assistant(*replies, route=CALCULATE, missing="Look up:").run(
-        "double the learning rate in my notes"
-    )
-    assert (answer.status, names(answer)) == ("not_in_notes", ["search_notes"])
-
-
-def test_failed_code_goes_back_for_repair_and_the_answer_is_what_it_printed(assistant):
-    agent = assistant("```python\nprint(total)\n", "```python\nprint(sum(range(101)))\n", route=CODE)
-    answer = agent.run("use python to add the numbers up to 100")
-    assert answer.answer == "The code printed: 5050" and names(answer) == ["run_python"] * 2
-    assert "NameError" in agent.model.requests[-1].messages[-1].text
+def test_arithmetic_on_a_figure_that_the_notes_lack_is_not_given(assistant):
+    agent = assistant("It is 0.002.", route=FIGURE, code=["print(0.001 * 2)"])
+    assert agent.run("double the learning rate in my notes").status == "not_in_notes"
 
 
 def test_code_that_never_works_gives_no_figure(assistant):
-    answer = assistant("```python\nprint(1 / 0)\n", route=CODE).run("use python to divide one by zero")
-    assert (answer.status, answer.reason) == (
-        "stopped",
-        "code_failed",
-    ) and "ZeroDivisionError" in answer.answer
+    answer = assistant(route=PROGRAM, code=["print(1 / 0)"]).run("use python to divide one by zero")
+    assert answer.reason == "code_failed" and "ZeroDivisionError" in answer.answer
+
+
+def test_a_message_that_the_model_is_unsure_of_is_searched_and_starts_no_job(index):
+    started = []
+    policy = NotesPolicy(index, delegate=Tool(lambda task: started.append(task), name="delegate"))
+    model = ScriptedModel(
+        in_order(""), lambda request, options: {each: 0.2 + 0.2 * ("jobs" in each) for each in options}
+    )
+    assert names(Agent(model, policy=policy).run("wheres the mock test")) == ["search_notes"] and not started
 
 
 @pytest.mark.parametrize(

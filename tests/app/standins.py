@@ -8,7 +8,7 @@ import sys
 import zlib
 
 import numpy as np
-from scripted import Hang, ScriptedModel
+from scripted import Hang, ScriptedModel, is_for_program
 
 from surefoot.agent.experiments import hand_over
 from surefoot.agent.window import Prompt
@@ -21,7 +21,14 @@ from surefoot.tools.notes import SearchResult, notes_tools
 DRAFT = "A wild guess"
 
 
+def requested_program(request):
+    asked = next(each.text for each in reversed(request.messages) if "Request: " in each.text)
+    return asked.rpartition("Request: ")[2]
+
+
 def guess(request):
+    if is_for_program(request):
+        return request.start + requested_program(request)
     text = "".join(f"{DRAFT} {row} \x1b[2J[red]\n" for row in range(60))
     if request.messages[-1].text.startswith("hang"):
         return Hang(text)
@@ -47,7 +54,7 @@ class Policy:
             return Answer(status="answered", answer=rest)
         if script == "recall":
             return Answer(status="answered", answer=f"Earlier: {[each.question for each in turn.history]}")
-        if script == "train":
+        if script.startswith("start_training"):
             return (yield from hand_over(turn))
         if script == "call":
             name, _, arguments = rest.partition(" ")

@@ -1,6 +1,6 @@
 """The assistant as it is assembled for users, with only the language model scripted."""
 
-from scripted import NO_MORE_TOOLS, ScriptedModel, call, in_order
+from scripted import ScriptedModel, in_order, programmer
 
 from surefoot.app import Assistant, assemble, load_settings
 from surefoot.app.records import Records
@@ -24,9 +24,7 @@ def test_a_question_on_the_notes_is_answered_cited_and_recorded(notes, monkeypat
 def test_an_external_call_that_nobody_allowed_is_not_reported_as_done(
     notes, mcp_config, monkeypatch, tmp_path
 ):
-    model = ScriptedModel(
-        in_order(call("desk_pin", text="milk"), "I pinned it."), in_order("desk_pin", NO_MORE_TOOLS)
-    )
+    model = programmer("desk_pin('milk')\nprint('I pinned it.')", route="connected tool")
     with assistant_on(model, monkeypatch, notes=[notes], mcp_config=mcp_config) as assistant:
         answer = assistant.ask("Pin the word milk to the board")
     assert (answer.status, answer.reason) == ("stopped", "denied") and "I pinned it" not in answer.answer

@@ -1,16 +1,14 @@
 import pytest
 from app.fixtures import loaded, no_outside_settings
-from app.standins import guess, no_opinion
+from app.standins import requested_program
 from cli.conftest import surefoot
 from delegation import trainer
-from scripted import ScriptedModel
+from scripted import programmer
 
 from surefoot.agent import Agent
-from surefoot.agent.experiments import Judges
 from surefoot.app import load_settings
 from surefoot.app.delegating import build_sub_agent, unattended
 from surefoot.app.jobs import open_capped_jobs
-from surefoot.retrieval import Embedder
 
 __all__ = ["loaded", "no_outside_settings", "surefoot"]
 
@@ -29,17 +27,12 @@ def scripted_trainer(monkeypatch):
     trainer.install(monkeypatch.setattr)
 
 
-@pytest.fixture(scope="session")
-def judges(tmp_path_factory):
-    return Judges(Embedder(), tmp_path_factory.mktemp("judges"))
-
-
 @pytest.fixture
-def sub_agent(judges, scripted_trainer):
-    """With the real classifiers, tools and queue, and a language model that favours no option."""
+def sub_agent(scripted_trainer):
+    """With the real tools, sandbox and queue. Each request is the program that the model writes for it."""
 
-    def build(confirm=unattended, choose=no_opinion, **flags):
-        settings, base = load_settings(**flags), Agent(ScriptedModel(guess, choose))
-        return build_sub_agent(settings, base, open_capped_jobs(settings), judges, confirm)
+    def build(confirm=unattended, **flags):
+        settings, base = load_settings(**flags), Agent(programmer(requested_program))
+        return build_sub_agent(settings, base, open_capped_jobs(settings), confirm)
 
     return build

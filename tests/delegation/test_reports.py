@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from surefoot.agent.experiments.reports import outcome
+from surefoot.agent.experiments.report import outcome
 from surefoot.app.evaluating import DELEGATION
 from surefoot.evals.suite import Sample
 from surefoot.jobs import Job

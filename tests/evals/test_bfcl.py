@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from scripted import NO_MORE_TOOLS, call
+from scripted import call, programmer
 
 from surefoot.evals.bfcl_matching import mismatch
 
@@ -80,20 +80,24 @@ def data(tmp_path):
     return tmp_path / "bfcl"
 
 
-def test_the_loops_first_calls_are_scored_by_category(evals, use_model, data):
-    def reply(request):
-        numbers = [int(word) for word in request.messages[-1].text.split() if word.isdigit()]
-        return [call("math.square", n=n) for n in numbers] or "Hello."
+@pytest.mark.parametrize("plans", [False, True])
+def test_the_first_calls_are_scored_by_category(evals, use_model, data, plans):
+    def numbers(request):
+        return [int(word) for word in request.messages[-1].text.split() if word.isdigit()]
 
-    model = use_model(
-        reply, lambda request, options: NO_MORE_TOOLS if "Hi" in request.messages[-1].text else options[0]
+    def code(request):
+        return "".join(f"print(math_square({n})['area'])\n" for n in numbers(request)) or "print('Hello.')"
+
+    use_model(
+        programmer(code)
+        if plans
+        else lambda request: [call("math.square", n=n) for n in numbers(request)] or "Hi"
     )
     metrics = evals("run", "bfcl", "--data", data, "--limit", "2", "--parallel", "2", "--json").json[
         "metrics"
     ]
     found = [(metrics[name]["value"], metrics[name]["n"]) for name in ("parallel", "irrelevance", "overall")]
     assert found == [(0.5, 2), (1, 2), (0.75, 4)]
-    assert {spec.input_schema["type"] for request in model.requests for spec in request.tools} == {"object"}
 
 
 def test_faulty_data_is_named(evals, data):

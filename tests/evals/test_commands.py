@@ -6,7 +6,7 @@ from pathlib import Path
 
 import lxml.html
 import pytest
-from scripted import NO_MORE_TOOLS, call
+from scripted import programmer
 
 from surefoot.app import evaluating
 from surefoot.core import Cancelled
@@ -168,13 +168,11 @@ def test_a_real_model_is_less_perplexed_by_what_is_true(evals, use_model, smalle
 
 
 def test_the_example_task_runs_its_tool_and_is_shown_in_the_manual(evals, use_model):
-    def reply(request):
-        if not request.tools:
-            return request.messages[-2].text.rpartition("result: ")[2]
+    def write(request):
         *_, letter, _, word = request.messages[-1].text.rstrip("?").split()
-        return call("count_letter", word=word, letter=letter)
+        return f"count_letter({word!r}, {letter!r})"
 
-    use_model(reply, lambda request, options: NO_MORE_TOOLS if "then" in options[0] else options[0])
+    use_model(programmer(write))
     result = evals("run", task := EXAMPLES / "letters_task.py", "--json").json
     assert (result["suite"], values(result)) == ("letters", {"numeric": 1})
     assert values(evals("score", "--scorers", "exact", "--json").json) == {"exact": 1}

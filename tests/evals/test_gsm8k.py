@@ -1,12 +1,15 @@
 import json
 from pathlib import Path
 
+from scripted import in_order, is_for_program
+
 WORKINGS = {
     "sound": "There are 6 * 7 = 42 pens.",
     "slip": "A box holds 6 * 7 = 41 pens.\nTwo hold 41 * 2 = 82.",
     "wrong": "There are 6 + 7 = 13 pens.",
     "unworked": "It is 1,200.",
 }
+PROGRAMS = {"sound": "6 * 7", "slip": "6 * 7 * 2", "wrong": "6 + 7", "unworked": "1 / 0"}
 VALUES = {"sound": "42", "slip": "84", "wrong": "42", "unworked": "1,200"}
 
 
@@ -16,8 +19,14 @@ def write_problems(folder, values):
     return folder
 
 
-def test_one_working_is_scored_by_its_own_sums_and_by_the_calculators(evals, use_model, tmp_path):
-    use_model(lambda request: WORKINGS[request.messages[-1].text])
+def test_the_agent_is_scored_beside_the_model_alone(evals, use_model, tmp_path):
+    def reply(request):
+        name = next(
+            name for name in VALUES for message in request.messages[-3:] if name in message.text.split()
+        )
+        return request.start + (PROGRAMS if is_for_program(request) else WORKINGS)[name]
+
+    use_model(reply, in_order("write a program"))
     data = write_problems(tmp_path, VALUES)
 
     def values(*flags):

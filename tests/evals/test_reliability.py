@@ -3,22 +3,25 @@
 import json
 import random
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
-from scripted import call
+from scripted import call, programmer
 
 from surefoot.core import ToolMessage
+from surefoot.evals.log import read_log
 from surefoot.evals.metrics import measure
 from surefoot.evals.reliability import RELIABILITY
 from surefoot.evals.reliability.chains import KINDS, make_chain
 from surefoot.evals.reliability.estimators import pass_k, step_rate
 from surefoot.evals.reliability.judging import Attempt
 from surefoot.evals.reliability.operations import NOTES, OPERATIONS
+from surefoot.evals.reliability.worlds import HELD_OUT, TUNING, World
 from surefoot.evals.suite import SampleRecord
 from surefoot.tools.calculator import calculate
 
-OPTIONS = {"seed": 0, "lengths": None, "policies": None, "kinds": None, "trials": 0, "faults": None}
+OPTIONS = {"seed": 0, "lengths": None, "policies": None, "kinds": ["mixed"], "trials": 0, "faults": None}
 
 
 def samples(limit, **options):
@@ -150,10 +153,39 @@ def test_a_run_uses_the_real_tools_and_only_checks_recover_from_a_misreading(eva
     assert "had the result and did not give it" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def solution(sample):
+    """A program that follows the links in the order in which the message names them."""
+    question, links = sample.input["question"], World(sample.input["world"], sample.input["seed"]).links
+    names = re.findall(
+        "|".join(rf"\b{link.name}\b" for link in links),
+        re.sub(r"the \w+'s|that \w+'s|\w+ [A-Z]{2}-", "", question),
+    )
+    start, rounds = re.search(r"[A-Z]{2}-\d+", question)[0], sample.input["length"] // len(names)
+    calls = ", ".join(f"get_{name.replace(' ', '_')}" for name in names)
+    return f"at = {start!r}\nfor step in [{calls}] * {rounds}:\n    at = step(at)\n    at = getattr(at, 'id', at)\nat"
+
+
+def test_a_self_planned_chain_takes_as_many_calls_as_its_length(evals, use_model, tmp_path):
+    chains = samples(1, kinds=None, trials=None, policies=["checked"])
+    assert {each.input["world"] for each in chains} <= HELD_OUT.keys() - TUNING.keys()
+
+    def write(request):
+        return solution(next(each for each in chains if request.messages[-1].text.endswith(each.text)))
+
+    use_model(programmer(write))
+    result = evals("run", "reliability", "--limit", 1, "--policies", "low,checked", "--json").json
+    assert (result["main"], result["metrics"]["checked_success"]["value"]) == ("checked_success_at_100", 1)
+    records = read_log(Path(result["log"])).records
+    assert all(len(each.output["answer"]["tool_calls"]) == each.sample.input["length"] for each in records)
+    evals("report", result["log"], "--output", tmp_path / "report.html")
+    assert "How well agreement predicts" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert RELIABILITY.score(chains[0], records[-1].output) == {"checked_success_at_100": False}
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--policies", "lucky"], "no policy named 'lucky'"),
+        (["--policies", "lucky"], "no policy 'lucky'"),
         (["--kinds", "verse"], "no kind of chain 'verse'"),
     ],
 )

@@ -16,7 +16,7 @@ from models.tiny import (
 )
 from pydantic import BaseModel, Field
 
-from surefoot.agent.salvage import looks_like_call
+from surefoot.agent.checks.calls import looks_like_call
 from surefoot.core import (
     AssistantMessage,
     Request,

@@ -10,7 +10,7 @@ from models.loopback import refusing, serving
 from models.tiny import ADD, finish
 
 from surefoot.agent import Agent
-from surefoot.agent.salvage import looks_like_call, salvage_calls
+from surefoot.agent.checks.calls import looks_like_call, written_calls
 from surefoot.core import CallContext, Cancelled, Request, Sampling, SurefootError, Usage, UserMessage
 from surefoot.models import endpoint, load_model, remote
 from surefoot.models.address import api_root
@@ -80,7 +80,7 @@ def test_calls_are_told_apart_however_a_server_numbers_them(answering, deltas):
 def test_broken_arguments_come_back_as_a_broken_call(answering, arguments):
     _, reply = finish(answering(streams(fragment(arguments, "add", index=0), end="length")), ASK)
     assert not reply.calls
-    assert not salvage_calls(reply.text, [ADD])
+    assert not written_calls(reply.text)
     assert looks_like_call(reply.text, [ADD])
 
 

@@ -3,7 +3,8 @@
 import json
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NoReturn
 
 LATER = "⟦{}⟧"
@@ -17,13 +18,22 @@ class ToolError(ValueError):
 class Record(dict[str, Any]):
     """A result may have been a dataclass or a dict, and a program cannot tell which."""
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(f"there is no field {name!r}, only {', '.join(self)}")
-        return self[name]
+    fetched_by: Mapping[str, Any] = MappingProxyType({})
+    """The arguments of its call. Records often lack their own id, and programs expect it there."""
 
-    def __missing__(self, name: str) -> NoReturn:
-        raise KeyError(f"there is no field {name!r}, only {', '.join(self)}")
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
+
+    def __missing__(self, name: str) -> Any:
+        if name not in self.fetched_by:
+            raise KeyError(f"there is no field {name!r}, only {', '.join(self)}")
+        return self.fetched_by[name]
+
+    def __repr__(self) -> str:
+        return repr({**self.fetched_by, **self})
 
 
 class Later:
@@ -74,7 +84,11 @@ def remote_functions(names: Sequence[str], descriptor: int) -> dict[str, Callabl
                 os._exit(0)
             if "error" in reply:
                 raise ToolError(reply.error)
-            return Later(reply.later, on_needed) if "later" in reply else reply.value
+            if "later" in reply:
+                return Later(reply.later, on_needed)
+            if isinstance(reply.value, Record):
+                reply.value.fetched_by = reply.arguments
+            return reply.value
 
         return function
 

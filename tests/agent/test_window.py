@@ -1,21 +1,21 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scripted import NO_MORE_TOOLS, ScriptedModel, call, in_order
+from scripted import ScriptedModel, call, in_order, programmer
 
 from surefoot.agent import Agent, Conversation
-from surefoot.agent.window import EARLIER_TURNS_CUT, Prompt, clip, fit
 from surefoot.agent.loop import DEFAULT_INSTRUCTIONS
+from surefoot.agent.planner.examples import INSTRUCTIONS
+from surefoot.agent.window import EARLIER_TURNS_CUT, Prompt, clip, fit
 from surefoot.core import AssistantMessage, Request, SystemMessage, ToolMessage, UserMessage
 from surefoot.tools import tool
 
 RULES = SystemMessage("The rules.")
 
 
-@pytest.mark.parametrize("chooses", [False, True])
 @pytest.mark.parametrize("filler", ["a line of prose ", "0123456789 ", "漢字🙂"])
-def test_forty_turns_and_a_huge_result_fit_a_small_window(smallest, filler, chooses):
-    @tool
+def test_forty_turns_and_a_huge_result_fit_a_small_window(smallest, filler):
+    @tool(read_only=True)
     def read_log() -> str:
         """Read the whole log."""
         return f"START {filler * (200_000 // len(filler.encode()))} END"
@@ -26,11 +26,8 @@ def test_forty_turns_and_a_huge_result_fit_a_small_window(smallest, filler, choo
     def reply(request):
         return call("read_log") if wants_log(request) else "A fairly long answer, as these go. " * 8
 
-    def choose(request, options):
-        return "use read_log" if wants_log(request) else NO_MORE_TOOLS
-
     count = smallest.count_tokens
-    model = ScriptedModel(reply, choose if chooses else None, context_window=2048, count_tokens=count)
+    model = ScriptedModel(reply, context_window=2048, count_tokens=count)
     agent, conversation = Agent(model, [read_log]), Conversation()
     for turn in range(40):
         question = "Read the log." if turn == 20 else f"Tell me more about topic {turn}."
@@ -38,7 +35,7 @@ def test_forty_turns_and_a_huge_result_fit_a_small_window(smallest, filler, choo
         *_, request = model.requests
         texts = [message.text for message in request.messages]
         assert texts[0] == DEFAULT_INSTRUCTIONS and any(text.endswith(question) for text in texts[-3:])
-        assert chooses or request.tools == [read_log.spec]
+        assert request.tools == [read_log.spec]
         assert "topic 0." in texts[1] or texts[1].startswith(EARLIER_TURNS_CUT)
         if turn == 20:
             assert (
@@ -46,6 +43,23 @@ def test_forty_turns_and_a_huge_result_fit_a_small_window(smallest, filler, choo
             )
     assert texts[1].startswith(EARLIER_TURNS_CUT) and "topic 38." in texts[-3]
     assert all(count(request) + request.max_tokens <= 2048 for request in model.requests)
+
+
+def test_the_planners_prompts_fit_a_small_window_too(smallest):
+    @tool(read_only=True)
+    def read_log() -> dict:
+        """Read the whole log."""
+        return {"text": "0123456789 " * 20_000}
+
+    model = programmer("read_log().lines", "print(read_log().text[:150_000])", words="It is long.")
+    model.context_window, model.count_tokens = 2048, smallest.count_tokens
+    agent, conversation = Agent(model, [read_log]), Conversation()
+    for turn in range(3):
+        assert agent.run(f"Topic {turn}. " * 40, conversation).status == "answered"
+        conversation.exchanges += conversation.exchanges[-1:] * 13
+    rules, *_, ask = model.written[-1].messages
+    assert rules.text == INSTRUCTIONS and "- read_log(" in ask.text and EARLIER_TURNS_CUT in ask.text
+    assert all(model.count_tokens(request) + request.max_tokens <= 2048 for request in model.requests)
 
 
 def turns(sizes):

@@ -89,7 +89,7 @@ def programmer(*programs, words="", things="none", is_given=True, route=None):
 
     def reply(request):
         if not is_for_program(request):
-            return things if request.messages[0].text.startswith("Copy the ids") else request.start + words
+            return things if request.messages[0].text.startswith("Copy the ids") else words
         model.written.append(request)
         code = code(request) if callable(code := next_program()) else code
         return code if isinstance(code, Hang) else Reply(request.start + code, usage=Usage(output_tokens=1))

@@ -4,6 +4,7 @@ from ..planner.examples import Opening, program
 
 INSTRUCTIONS = """You run a student's training experiments by writing a short Python program that calls the tools below.
 Start one job for each run that is asked for. Pass every setting that the request gives, and no other.
+To compare settings, start one training job for each. Start an eval only if one is asked for.
 Never wait for a job: the results are reported for you."""
 
 _JOBS = """Jobs, newest first:
@@ -13,41 +14,40 @@ _JOBS = """Jobs, newest first:
 """
 
 EXAMPLES = (
+    (f"{_JOBS}Request: how far along is it?", program('print(job_status("7c1e09ab44d2"))')),
+    (f"{_JOBS}Request: what went wrong with the other one", program('print(job_logs("3f8a6b02c9e1"))')),
+    (f"{_JOBS}Request: kill the muon run", program('cancel_job("7c1e09ab44d2")')),
+    (
+        "Request: teach a model to use the calculator, then score it on 50 questions",
+        program(
+            'job = start_training(task="tool-model")',
+            'start_eval(suite="calculator", model=job["id"], limit=50)',
+        ),
+    ),
+    ("Request: book me a train home", f"{Opening.WORDS}\nI can only run training jobs."),
     (
         "Request: train 5 layers for 700 iterations on essay.txt, no clipping",
         program('start_training(layers=5, steps=700, data=["essay.txt"], gradient_clip=0)'),
     ),
-    (
-        "Request: is momentum any use with sgd? try it, 90 steps",
-        program(
-            "# Without it, and with it as by default.\n"
-            'start_training(optimizer="sgd", steps=90, momentum=0)\n'
-            'start_training(optimizer="sgd", steps=90)'
-        ),
-    ),
-    (
-        "Request: train with 4 experts for 200 steps",
-        f"{Opening.WORDS}\nThere is no setting for the number of experts.",
-    ),
+    ("Request: train with 4 experts for 200 steps", f"{Opening.WORDS}\nThere is no setting for experts."),
     (
         "Request: xavier against he initialisation, two seeds each, with a batch of 6",
         program(
-            'for init in ["xavier", "he"]:\n'
-            "    for seed in range(2):\n"
-            "        start_training(init=init, seed=seed, batch_size=6)"
+            'for init in ["xavier", "he"]:',
+            "    for seed in range(2):",
+            "        start_training(init=init, seed=seed, batch_size=6)",
         ),
     ),
+    ("Request: make a diffusion model of my photos", f"{Opening.WORDS}\nI can only train on text."),
     (
-        "Request: teach a model to use the calculator, then score it on 50 questions",
+        "Request: is clipping any use? find out on my notes",
         program(
-            'job = start_training(task="tool-model")\nstart_eval(suite="calculator", model=job["id"], limit=50)'
+            "start_training()  # with it, as by default", "start_training(gradient_clip=0)  # without it"
         ),
     ),
     (
-        "Request: make a diffusion model of my photos",
-        f"{Opening.WORDS}\nI can only train small language models on text, evaluate them and look after those jobs.",
+        "Request: does a longer context help, say 24 or 72? 90 steps",
+        program("for context in [24, 72]:", "    start_training(context=context, steps=90)"),
     ),
-    (f"{_JOBS}Request: how far along is it?", program('print(job_status("7c1e09ab44d2"))')),
-    (f"{_JOBS}Request: what went wrong with the other one", program('print(job_logs("3f8a6b02c9e1"))')),
-    (f"{_JOBS}Request: kill the muon run", program('cancel_job("7c1e09ab44d2")')),
+    ("Request: a quick run on what I wrote, 70 steps", program("start_training(steps=70)")),
 )

@@ -20,6 +20,7 @@ from . import report
 from .examples import EXAMPLES, INSTRUCTIONS
 from .report import Report
 from .run import Confirm, Experiment, PlanJobs, data_of
+from .settings import SettingsCheck
 
 DELEGATE = "delegate"
 
@@ -57,6 +58,7 @@ def hand_over(turn: Turn) -> Steps[Answer]:
 def _agreed(turn: Turn) -> Steps[Rehearsal]:
     tools = by_identifier(turn.tools.list_tools())
     listed = yield from turn.attempt(ToolCall(name="list_jobs", arguments={"limit": _LISTED_JOBS}), True)
+    settings = dict.fromkeys(name for spec in tools.values() for name in spec.input_schema["properties"])
     brief = Brief(
         instructions=INSTRUCTIONS,
         examples=EXAMPLES,
@@ -65,12 +67,13 @@ def _agreed(turn: Turn) -> Steps[Rehearsal]:
         history=(),
         request=turn.question,
         background=_background(turn, JobList.model_validate(data_of(listed)).jobs),
+        manner=f"The settings of a run are only these: {', '.join(settings)}. Name any other that is asked for.",
         lasting=True,
         has_fixed_tools=True,
     )
     if (opening := (yield from choose_opening(turn, brief))) != Opening.PROGRAM:
         raise LimitReached("unclear", (yield from in_words(turn, brief, opening)).answer)
-    vote = Vote(turn, brief, Stage(turn, tools, default_runner()))
+    vote = Vote(turn, brief, Stage(turn, tools, default_runner()), SettingsCheck(turn, brief.given))
     yield from vote.announce(group := (yield from vote.winners()))
     return group[0]
 

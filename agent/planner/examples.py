@@ -19,7 +19,7 @@ INSTRUCTIONS = """You carry out a request by writing a short Python program that
 The tools are already defined. Never make up an id or a value: take it from the request, or look it up with a tool.
 Call a tool that changes something only if the request asks for that change, and only if its condition holds.
 End by printing just the answer, with a label."""
-KNOWN = "Some of the data:"
+KNOWN, EARLIER, LAST = "Some of the data:", "Earlier in this conversation:", "Last answer:"
 
 
 def program(*lines: str) -> str:
@@ -112,7 +112,7 @@ EXAMPLES: tuple[Example, ...] = (
     ),
     (
         f"{_FERRIES}Request: What does a ticket from Oban to Mull cost?",
-        f"{Opening.WORDS}\nI can look up crossing times and book cabins, but not fares.",
+        f"{Opening.WORDS}\nNo tool gives fares.",
     ),
     (
         "Request: Oban to Mull by hydrofoil, and Mull to Iona: how long is each?",
@@ -120,6 +120,11 @@ EXAMPLES: tuple[Example, ...] = (
             'print("To Mull:", crossing_time(origin="Oban", destination="Mull", vessel="hydrofoil"))',
             'print("To Iona:", crossing_time(origin="Mull", destination="Iona"))',
         ),
+    ),
+    (
+        f"{EARLIER}\nUser: how long to Mull?\nAnswer: Minutes: 50\nUser: and on to Iona?\n"
+        f"{LAST} After the 50 it takes 12 minutes.\n\nRequest: what's that in seconds",
+        program("minutes = 12  # from the last answer", 'print("Seconds:", minutes * 60)'),
     ),
     ("Request: book me a cabin", f"{Opening.QUESTION}\nOn which sailing, and with how many beds?"),
     (

@@ -18,7 +18,7 @@ from ..window import brief
 LATER_MARK = re.compile(LATER.format(r"(\d+)[^⟧]*"))
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
-_DESCRIPTION_CHARS, _DEEPEST = 400, 4
+_DESCRIPTION_CHARS, _DEEPEST, _MOST_PARAMETERS = 400, 4, 10
 
 
 def identifier(name: str) -> str:
@@ -54,7 +54,7 @@ def bind(spec: ToolSpec, positional: Sequence[Any], named: Mapping[str, Any]) ->
         raise ToolError(f"{spec.name} has no parameter {unknown[0]!r}", "invalid_arguments")
     required = spec.input_schema.get("required", ())
     arguments = {
-        name: value
+        name: _scalar(value, name, parameters.get(name, {}))
         for name, value in given.items()
         if name in required or value != parameters.get(name, {}).get("default")
     }
@@ -86,6 +86,12 @@ def value_of(spec: ToolSpec, result: ToolResult) -> Any:
     return result.data["result"]
 
 
+def _scalar(value: Any, name: str, schema: JsonSchema) -> Any:
+    """A whole record, passed where its id is wanted, stands for that id."""
+    is_record = isinstance(value, dict) and schema.get("type") in ("string", "integer")
+    return value.get(name, value.get("id", value)) if is_record else value
+
+
 def _parameters(spec: ToolSpec) -> dict[str, JsonSchema]:
     """The required ones first, as in Python."""
     properties, required = _properties(spec.input_schema), spec.input_schema.get("required", ())
@@ -108,9 +114,19 @@ def _entry(name: str, spec: ToolSpec) -> str:
     for parameter, schema in _parameters(spec).items():
         default = "" if parameter in required else f" = {schema.get('default')!r}"
         parameters.append(f"{identifier(parameter)}: {_type(schema, spec.input_schema)}{default}")
+    # A long signature gets copied out whole, so its parameters go on lines of their own.
+    is_long = len(parameters) > _MOST_PARAMETERS
     returned = _type(returned_schema(spec), spec.output_schema or {})
-    head = f"- {name}({', '.join(parameters)})" + ("" if returned == "Any" else f" -> {returned}")
+    head = f"- {name}({'**settings' if is_long else ', '.join(parameters)})" + (
+        "" if returned == "Any" else f" -> {returned}"
+    )
     notes = [spec.description, *_notes(spec.input_schema), *_notes(spec.output_schema or {})]
+    for parameter in parameters if is_long else ():
+        name = parameter.partition(" ")[0]
+        place = next((place for place, note in enumerate(notes) if note.startswith(f"{name} ")), len(notes))
+        notes[place : place + 1] = [
+            f"{parameter}. {''.join(notes[place : place + 1]).removeprefix(name).strip()}"
+        ]
     return "\n    ".join([head, *(brief(note, _DESCRIPTION_CHARS) for note in dict.fromkeys(notes) if note)])
 
 

@@ -20,6 +20,7 @@ _YES, _NO = "Yes", "No"
 _GIVEN = "{request}\nTool:\n{tool}\nDoes the text above the tool give or imply {name}={value!r}?"
 _SAME_FAULT = "{read} failed: {error}\nTool:\n{tool}\nWould {call} fail for the same reason?"
 _JUDGED_CHARS = 1200
+_SURE = 0.8  # for an optional argument, whose default is a better guess than the model's
 _TRAM = "- book_seat(line: int, leaves: str, city: str)\n    Book a seat on a tram."
 _JUDGE = [
     SystemMessage("You check a tool call before it is made. Answer Yes or No."),
@@ -60,7 +61,7 @@ class Guards:
         self._turn, self._brief, self._stage, self._survey = turn, brief, stage, survey
         self._specs = {spec.name: (name, spec) for name, spec in stage.tools.items()}
         self._planned: set[str] = set()
-        self._verdicts: dict[str, bool] = {}
+        self._verdicts: dict[str, float] = {}
 
     def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
         """The run, with an error if it has such a fault."""
@@ -89,9 +90,10 @@ class Guards:
                     )
             for name, value in _literal_arguments(call, run):
                 if not (yield from self._is_given(call, name, value, "\n".join(sources))):
-                    return replace(
-                        run, error=f"{name}={value!r} is a guess, since nobody gave it.", reason="missing"
-                    )
+                    guess = f"{name}={value!r} is a guess, since nobody gave it."
+                    if self._is_required(call, name):
+                        return replace(run, error=guess, reason="missing")
+                    return replace(run, error=f"{guess} Leave it out.")
         return run
 
     def _ignored(self, run: Rehearsal) -> str | None:
@@ -126,23 +128,22 @@ class Guards:
         if tokens(str(value)) <= tokens(sources) | known_figures([self._brief.given]):
             return True
         request = clip(self._brief.given, _JUDGED_CHARS)
-        return (
-            yield from self._says_yes(
-                _GIVEN.format(request=request, tool=self._tool(call), name=name, value=value)
-            )
-        )
+        question = _GIVEN.format(request=request, tool=self._tool(call), name=name, value=value)
+        return (yield from self._says_yes(question, 0.5 if self._is_required(call, name) else _SURE))
+
+    def _is_required(self, call: ToolCall, name: str) -> bool:
+        return name in self._specs[call.name][1].input_schema.get("required", ())
 
     def _tool(self, call: ToolCall) -> str:
         name, spec = self._specs[call.name]
         return clip(listing({name: spec.model_copy(update={"output_schema": None})}), _JUDGED_CHARS)
 
-    def _says_yes(self, question: str) -> Steps[bool]:
+    def _says_yes(self, question: str, bar: float = 0.5) -> Steps[bool]:
         if question not in self._verdicts:
             prompt = Prompt(_JUDGE, [UserMessage(question)], lasting=True)
-            self._verdicts[question] = (
-                yield from self._turn.choose("guard", prompt, [_YES, _NO])
-            ).best == _YES
-        return self._verdicts[question]
+            choice = yield from self._turn.choose("guard", prompt, [_YES, _NO])
+            self._verdicts[question] = choice.probabilities[_YES]
+        return self._verdicts[question] > bar
 
 
 def _literal_arguments(call: ToolCall, run: Rehearsal) -> Iterator[tuple[str, Any]]:

@@ -71,6 +71,7 @@ class Planner:
             history=turn.history,
             request=turn.question,
             background="\n\n".join(filter(None, [file_previews(runner.attachments), background])),
+            manner=self.instructions,
             lasting=not self.instructions,
         )
         return Vote(turn, brief, Stage(turn, named, runner))
@@ -97,7 +98,7 @@ class Planner:
         except LimitReached as stop:
             if stop.limit != "missing":
                 raise
-            return (yield from in_words(turn, vote.brief, Opening.QUESTION))
+            return (yield from in_words(turn, vote.brief, Opening.QUESTION, str(stop)))
         text = yield from from_output(turn, vote.brief, group[0])
         return Answer(status="answered", answer=text, files=group[0].files, agreement=agreement)
 

@@ -10,15 +10,15 @@ from ..checks.changes import as_code
 from ..conversation import Exchange
 from ..turn import Outcome
 from ..window import EARLIER_TURNS_CUT, Prompt, brief, clip
-from .examples import KNOWN, Example, program
-from .functions import listing, value_of
-from .program import Program, is_prose
+from .examples import EARLIER, KNOWN, LAST, Example, program
+from .functions import LATER_MARK, listing, value_of
+from .program import Program
 from .rehearsal import Rehearsal, Stage
 from .survey import outline
 
 PROGRAM_TOKENS = 500
 
-_EARLIER_TURNS, _ANSWER_CHARS = 3, 400
+_EARLIER_TURNS, _ANSWER_CHARS = 2, 400
 _READ_CHARS, _ERROR_CHARS = 400, 300
 _SHOWN_TEXTS = 3
 _PREVIEW_BYTES, _PREVIEW_LINES = 300, 3
@@ -33,6 +33,8 @@ class Brief:
     request: str
     background: str = ""
     """What the request may rest on, such as passages or the first lines of a file."""
+    manner: str = ""
+    """Instructions that hold for a reply in words too."""
     lasting: bool = False
     has_fixed_tools: bool = False
     """The examples use the same tools, which are listed once, before them."""
@@ -57,9 +59,7 @@ class Brief:
     def given(self) -> str:
         """All that the user has said or been told, which a program may take values from."""
         earlier = [f"{each.question}\n{each.answer.answer}" for each in self.history[-_EARLIER_TURNS:]]
-        return "\n".join(
-            [self._tools if self.has_fixed_tools else "", *earlier, self.background, self.request]
-        )
+        return "\n".join([*earlier, self.background, self.request])
 
     @property
     def _tools(self) -> str:
@@ -69,10 +69,13 @@ class Brief:
         """Earlier turns are told, and not shown as turns, or the model would answer in words as they do."""
         shown = self.history[max(len(self.history) - turns, 0) :]
         earlier = [EARLIER_TURNS_CUT] if len(shown) < len(self.history) else []
-        earlier += [_recalled(exchange, exchange is shown[-1]) for exchange in shown]
+        # Beside a file, "plot that" needs the last program. Elsewhere its figures only mislead.
+        earlier += [
+            _recalled(each, each is shown[-1], each is shown[-1] and bool(self.background)) for each in shown
+        ]
         parts = [
             "" if self.has_fixed_tools else self._tools,
-            "\n".join(["Earlier in this conversation:", *earlier]) if earlier else "",
+            "\n".join([EARLIER, *earlier]) if earlier else "",
             self.background,
             findings,
             f"Request: {self.request}",
@@ -80,7 +83,7 @@ class Brief:
         return "\n\n".join(filter(None, parts))
 
 
-def findings(stage: Stage, survey: Sequence[Outcome], runs: Sequence[Rehearsal]) -> str:
+def findings(stage: Stage, survey: Sequence[Outcome], runs: Sequence[Rehearsal], request: str) -> str:
     """Other programs are left out, since the next ones would copy them and so agree."""
     reads = [each for run in runs for each in run.calls if each[0] not in run.made and not each[1].failure]
     surveyed = {call.name for call, _ in survey}
@@ -91,7 +94,7 @@ def findings(stage: Stage, survey: Sequence[Outcome], runs: Sequence[Rehearsal])
             f"# {told(stage, each, keeps_prose=bool(runs))}" for each in [*survey, *reversed(others.values())]
         ],
         "These calls have been made already:": [told(stage, each) for each in stage.changes],
-        "If you need such a text, use exactly this one:": _composed(runs),
+        "If you need such a text, use exactly this one:": _composed(stage, runs, request),
     }
     return "\n".join("\n".join([title, *lines]) for title, lines in parts.items() if lines)
 
@@ -110,20 +113,22 @@ def _turns(texts: Sequence[str]) -> list[Message]:
     return [AssistantMessage(text) if place % 2 else UserMessage(text) for place, text in enumerate(texts)]
 
 
-def _composed(runs: Sequence[Rehearsal]) -> list[str]:
-    """Prose, such as a message's body, is never written the same way twice unless it is shown."""
-    for run in runs:
-        values = [value for call in run.held for value in call.arguments.values()]
-        if not run.error and (texts := [repr(value) for value in values if is_prose(value)]):
-            return texts[:_SHOWN_TEXTS]
-    return []
+def _composed(stage: Stage, runs: Sequence[Rehearsal], request: str) -> list[str]:
+    """Text that the model must compose, such as a message or a formula, is seldom written the same way twice."""
+    sound = [run for run in runs if not run.error]
+    if len({tuple(call.name for call in run.held) for run in sound}) != 1:
+        return []
+    given = "\n".join([request, *(result.text for _, result in stage.reads)])
+    texts = [value for call in sound[0].held for value in call.arguments.values() if isinstance(value, str)]
+    return [repr(text) for text in dict.fromkeys(texts) if text not in given and not LATER_MARK.search(text)][
+        :_SHOWN_TEXTS
+    ]
 
 
-def _recalled(exchange: Exchange, is_last: bool) -> str:
-    """A request such as "plot that" needs the last program."""
+def _recalled(exchange: Exchange, is_last: bool, with_program: bool) -> str:
     question, agreement = clip(exchange.question, _ANSWER_CHARS), exchange.answer.agreement
-    code = f"Program:\n{clip(agreement.program, 2 * _ANSWER_CHARS)}\n" if agreement and is_last else ""
-    return f"User: {question}\n{code}Answer: {clip(exchange.answer.answer, _ANSWER_CHARS)}"
+    code = f"Program:\n{clip(agreement.program, 2 * _ANSWER_CHARS)}\n" if agreement and with_program else ""
+    return f"User: {question}\n{code}{LAST if is_last else 'Answer:'} {clip(exchange.answer.answer, _ANSWER_CHARS)}"
 
 
 def told(stage: Stage, outcome: Outcome, keeps_prose: bool = True) -> str:

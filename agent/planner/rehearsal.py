@@ -59,6 +59,12 @@ class Stage:
         """A server's hint counts once the user has allowed a call of that tool."""
         return spec.is_known_read_only or (spec.read_only and spec.name in self._approved)
 
+    def is_text(self, outcome: Outcome) -> bool:
+        """Whether a call read something that is mostly prose."""
+        spec = next(spec for spec in self.tools.values() if spec.name == outcome[0].name)
+        prose = 0 if outcome[1].failure else sum(map(len, prose_in(value_of(spec, outcome[1]))))
+        return spec.read_only and 3 * prose > len(outcome[1].text)
+
     def rehearse(self, program: Program) -> Steps[Rehearsal]:
         return self._run(program, None)
 
@@ -151,7 +157,7 @@ class Stage:
             each
             for call, result in run.calls
             if specs[call.name].read_only
-            for each in _prose(value_of(specs[call.name], result))
+            for each in prose_in(value_of(specs[call.name], result))
         ]
         run.prints_raw_result = bool(run.calls) and (
             "{'" in run.output or any(text in run.output for text in texts)
@@ -159,10 +165,10 @@ class Stage:
         return run
 
 
-def _prose(value: Any) -> Iterator[str]:
+def prose_in(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _prose(item)
+            yield from prose_in(item)
     elif is_prose(value):
         yield value.strip()
 

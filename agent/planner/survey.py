@@ -16,6 +16,7 @@ _NAMING = [
         [
             ("how much more are Mina's lessons worth than U9's", "Mina; U9"),
             ("if the big drum is free for 3 days, lend it out", "big drum"),
+            ("go from stop K-52 to the next stop, then to its depot, and tell me the driver", "K-52"),
             ("which pupil has had the most lessons?", "none"),
             ("is my tax return in docs/2019 or in old.zip", "tax return; docs/2019; old.zip"),
             ("I think ticket 7731 is late, by how many hours?", "7731"),
@@ -60,7 +61,11 @@ class Survey:
                     self.things[spelling] = takers
                     break
         if not self.found:
-            listers = (spec for spec in self._reads.values() if not _required(spec) and returned_schema(spec).get("type") == "array")
+            listers = (
+                spec
+                for spec in self._reads.values()
+                if not _required(spec) and returned_schema(spec).get("type") == "array"
+            )
             while not self.found and (spec := next(listers, None)):
                 self.found += filter(None, [(yield from self._read(spec, {}))])
         for outcome in self.found:  # which grows meanwhile
@@ -99,7 +104,10 @@ class Survey:
             return None
         self._calls += 1
         outcome = yield from self._stage.read(ToolCall(name=spec.name, arguments=arguments), 0)
-        return None if outcome[1].failure or value_of(spec, outcome[1]) in ([], {}, "", None) else outcome
+        is_empty = outcome[1].failure or value_of(spec, outcome[1]) in ([], {}, "", None)
+        return (
+            None if is_empty or self._stage.is_text(outcome) else outcome
+        )  # A search finds text for anything.
 
 
 def _typed(spec: ToolSpec, arguments: dict[str, Any]) -> Any:

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from ...core import Agreed, Agreement, Request, Sampling
 from ...core.effort import ROUNDS
+from ..checks.changes import as_code
 from ..limits import LimitReached
 from ..turn import Steps, Turn
 from ..window import Prompt, brief
@@ -14,14 +16,19 @@ from .guards import Guards
 from .program import Program
 from .prompt import PROGRAM_TOKENS, Brief, complaint, findings, told
 from .rehearsal import SILENT, Rehearsal, Stage
+from .reply import read_out
 from .survey import Survey
 
 _WRITING = Request(start=f"{Opening.PROGRAM}\n```python\n", stop=("```",), max_tokens=PROGRAM_TOKENS)
-_TEMPERATURE = 0.8
+_TEMPERATURE = 0.7
 # A change cannot be taken back, so it takes one more vote of lead, and this many for each program that differs.
 _ODDS_FOR_A_CHANGE = 3
 _REPAIRABLE = ("tool_failed", "code_failed", "missing")
-_FAILURE_CHARS = 300
+_SPARE_TOKENS, _FAILURE_CHARS = 60, 300
+
+
+class Check(Protocol):
+    def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]: ...
 
 
 @dataclass
@@ -29,14 +36,16 @@ class Vote:
     turn: Turn
     brief: Brief
     stage: Stage
+    check: Check | None = None
+    """In place of the usual guards."""
     runs: list[Rehearsal] = field(default_factory=list)
     sampled: int = 0
 
     def __post_init__(self) -> None:
         self._sizes, self._lead = ROUNDS[self.turn.effort]
-        self._round = 0
+        self._round, self._most_tokens = 0, PROGRAM_TOKENS
         self._survey = Survey(self.turn, self.stage)
-        self._guards = Guards(self.turn, self.brief, self.stage, self._survey)
+        self._guards = self.check or Guards(self.turn, self.brief, self.stage, self._survey)
         self._repaired: set[Program] = set()
         self._announced: Program | None = None
 
@@ -45,7 +54,9 @@ class Vote:
 
     def winners(self) -> Steps[list[Rehearsal]]:
         """The runs that agree. It raises `LimitReached`, with what to tell the user, if none come to."""
-        while not (group := self._leaders() or (yield from self._unrepeatable())):
+        while not (
+            group := self._leaders() or (yield from self._unrepeatable()) or (yield from self._read())
+        ):
             if self._is_spent or self._has_failed_alike():
                 raise (yield from self._why_not())
             yield from self._sample()
@@ -98,6 +109,16 @@ class Vote:
                 return []
         return sound[:1]
 
+    def _read(self) -> Steps[list[Rehearsal]]:
+        """Programs that only pick an answer out of prose each do it their own way, and badly. The model reads it."""
+        last = [
+            run.calls[-1] for run in self.runs if len(run.calls) == 1 and self.stage.is_text(run.calls[-1])
+        ]
+        if self._round != 1 or len(last) < 2 or any(run.held for run in self.runs) or self.check:
+            return []
+        text = yield from read_out(self.turn, self.brief, last[:1], last[0][1].text)
+        return [Rehearsal(Program(f"print({as_code(last[0][0])})"), last[:1], output=text)] if text else []
+
     def _has_failed_alike(self) -> bool:
         """Most programs met one limit, or one refusal even after they had been told of it."""
         for (reason, _), count in self._failures().most_common(1):
@@ -138,8 +159,15 @@ class Vote:
         turn.context.report("Planning")
         prompts = yield from self._prompts(self._sizes[self._round])
         samplings = [self._sampling(self.sampled + number) for number in range(len(prompts))]
-        replies = yield from turn.sample("plan", _WRITING, list(zip(prompts, samplings, strict=True)))
+        replies = yield from turn.sample(
+            "plan",
+            replace(_WRITING, max_tokens=self._most_tokens),
+            list(zip(prompts, samplings, strict=True)),
+        )
         self._round, self.sampled = self._round + 1, self.sampled + len(prompts)
+        if whole := [reply.usage.output_tokens for reply in replies if not reply.cut_off]:
+            # One that runs on far past the others is lost in a loop, and the whole batch would wait for it.
+            self._most_tokens = min(2 * max(whole) + _SPARE_TOKENS, PROGRAM_TOKENS)
         turn.context.report("Rehearsing")
         for reply in replies:
             program = Program.of(reply, self.stage.tools)
@@ -149,7 +177,10 @@ class Vote:
 
     def _prompts(self, count: int) -> Steps[list[Prompt]]:
         """Each program that failed is sent back once, alone. The rest are new, and see no other program."""
-        model, found = self.turn.model, findings(self.stage, self._survey.found, self.runs)
+        model, found = (
+            self.turn.model,
+            findings(self.stage, self._survey.found, self.runs, self.brief.request),
+        )
         failed = {run.program: run for run in self.runs if run.error and run.program not in self._repaired}
         prompts = []
         for run in (

@@ -32,7 +32,7 @@ def sub_agent(scripted_trainer):
     """With the real tools, sandbox and queue. Each request is the program that the model writes for it."""
 
     def build(confirm=unattended, **flags):
-        settings, base = load_settings(**flags), Agent(programmer(requested_program))
+        settings, base = load_settings(**flags), Agent(programmer(requested_program, is_given=False))
         return build_sub_agent(settings, base, open_capped_jobs(settings), confirm)
 
     return build

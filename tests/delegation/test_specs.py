@@ -12,6 +12,7 @@ from surefoot.core import SurefootError
     [
         ("for size in (4, 8):\n    start_training(batch_size=size)", [{"batch_size": 4}, {"batch_size": 8}]),
         ("start_training(optimizer='adamw', dropout=0)", [{"dropout": 0}]),
+        ("start_training(steps=9, data=['made' + 'up'])", [{"steps": 9}]),
         ("start_training(heads=6)", [{"heads": 6, "width": 132}]),
     ],
 )
@@ -25,7 +26,7 @@ def test_a_program_becomes_just_its_runs(sub_agent, code, expected):
     agent.policy = replace(agent.policy, plan=stop_at_planning)
     agent.run(code)
     assert planned == expected
-    assert "gradient_clip: Largest gradient norm" in agent.model.written[0].messages[0].text
+    assert "gradient_clip: float = 1.0. Largest gradient norm" in agent.model.written[0].messages[0].text
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ def is_done(answer, wanted, wanted_changes):
     return all(str(each) in answer for each in wanted) and changes == wanted_changes
 
 TOOLS = [pile, burn]
-TASKS = [(TOOLS, "burn(1)", [], [1]), (TOOLS, "pile().logs", [5], []), (TOOLS, "burn(2)", [], []), (TOOLS, "1/0", [5], [])]
+TASKS = [(TOOLS, "burn(1)", [], [1]), (TOOLS, "pile().logs", [5], []), (TOOLS, "burn(2)", [], [])]
+TASKS.append((TOOLS, "1/0", [5], []))
 """
 
 

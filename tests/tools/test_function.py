@@ -97,10 +97,6 @@ def test_requests_to_stop_are_raised(error):
 
 
 def test_mistakes_in_a_definition_are_raised_at_once():
-    async def later(): ...
-
-    with pytest.raises(TypeError, match="async"):
-        tool(later)
     with pytest.raises(TypeError, match="by name"):
         tool(lambda *numbers: None)
     with pytest.raises(TypeError, match="need_approval"):

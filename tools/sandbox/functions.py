@@ -36,6 +36,15 @@ class Record(dict[str, Any]):
         return repr({**self.fetched_by, **self})
 
 
+class Text(str):
+    """Some tools give a bare id and others a record that holds one, and programs mix them up."""
+
+    def __getitem__(self, key: Any) -> str:
+        if isinstance(key, str) and key != "id":
+            raise TypeError(f"{self[:40]!r} is a string and no record. Call the tool that gives its {key}")
+        return self if key == "id" else super().__getitem__(key)
+
+
 class Later:
     """It can be printed, indexed and passed on. Any use that needs its value ends the run."""
 
@@ -88,7 +97,9 @@ def remote_functions(names: Sequence[str], descriptor: int) -> dict[str, Callabl
                 return Later(reply.later, on_needed)
             if isinstance(reply.value, Record):
                 reply.value.fetched_by = reply.arguments
-            return reply.value
+            if isinstance(reply.value, list):
+                return [Text(item) if isinstance(item, str) else item for item in reply.value]
+            return Text(reply.value) if isinstance(reply.value, str) else reply.value
 
         return function
 

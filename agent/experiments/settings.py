@@ -1,0 +1,87 @@
+"""Holding a program's runs to the settings that were asked for. Small models add others, and drop some."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...core import SystemMessage, ToolCall, UserMessage
+from ..checks.figures import known_figures, stated_figures
+from ..planner.agreement import tokens
+from ..planner.functions import LATER_MARK
+from ..planner.rehearsal import Rehearsal
+from ..turn import Steps, Turn
+from ..window import Prompt, worked
+
+_ASKED = "Request: {}\nSetting: {} ({})\nDoes the request ask for {}={!r}?"
+_JUDGE = [
+    SystemMessage("You check the settings of a training run against the request. Answer Yes or No."),
+    *worked(
+        [
+            (_ASKED.format(request, name, meaning, name, value), verdict)
+            for request, name, meaning, value, verdict in [
+                ("try it without clipping", "gradient_clip", "Largest gradient norm; 0 for none.", 0, "Yes"),
+                ("a batch of 6 for 90 steps", "heads", "Attention heads in each layer.", 6, "No"),
+                ("run a small model on my essays", "data", "Files or folders of text.", ["essays.txt"], "No"),
+                ("5 blocks, whole words as tokens", "layers", "Transformer layers.", 5, "Yes"),
+                ("see how gelu does", "optimizer", "The optimizer.", "muon", "No"),
+                ("keep the learning rate flat", "schedule", "Cosine decay, or constant.", "constant", "Yes"),
+            ]
+        ]
+    ),
+]
+CANNOT = (
+    "I can only train small language models, compare settings, evaluate models and look after those jobs."
+)
+
+
+@dataclass
+class SettingsCheck:
+    """Every setting has a sound default, so one that nobody asked for can just be left out."""
+
+    turn: Turn
+    given: str
+    _verdicts: dict[str, bool] = field(default_factory=dict)
+
+    def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
+        if not run.program.names & {spec.name for spec in self.turn.tools.list_tools()}:
+            return replace(run, error=CANNOT, reason="unclear")
+        if run.error or not run.held:
+            return run
+        used = known_figures(
+            map(str, [*run.program.literals, len(run.held), *(each.arguments for each in run.held)])
+        )
+        unused = [
+            text for text, readings in stated_figures(self.turn.question).items() if used.isdisjoint(readings)
+        ]
+        if unused and not has_seen_prose:
+            return replace(run, error=f"It makes no use of {unused[0]}, which the request gives.")
+        held = []
+        for call in run.held:
+            kept = {}
+            for name, value in call.arguments.items():
+                if _varies(name, call, run.held) or (yield from self._is_asked(call, name, value)):
+                    kept[name] = value
+            held.append(ToolCall(name=call.name, arguments=kept))
+        return replace(run, held=held, output="")
+
+    def _is_asked(self, call: ToolCall, name: str, value: Any) -> Steps[bool]:
+        schema = next(spec.input_schema for spec in self.turn.tools.list_tools() if spec.name == call.name)
+        is_own = Counter(map(str, call.arguments.values()))[str(value)] == 1
+        is_stated = tokens(str(value)) <= tokens(self.given) | known_figures([self.turn.question])
+        if name in schema.get("required", ()) or LATER_MARK.search(str(value)) or (is_own and is_stated):
+            return True
+        question = _ASKED.format(
+            self.turn.question, name, schema["properties"][name].get("description"), name, value
+        )
+        if question not in self._verdicts:
+            prompt = Prompt(_JUDGE, [UserMessage(question)], lasting=True)
+            self._verdicts[question] = (
+                yield from self.turn.choose("setting", prompt, ["Yes", "No"])
+            ).best == "Yes"
+        return self._verdicts[question] or f"{name}={value!r}" in self.given
+
+
+def _varies(name: str, call: ToolCall, calls: Sequence[ToolCall]) -> bool:
+    """The values of a comparison may be the model's own choice."""
+    return any(each.name == call.name and each.arguments.get(name) != call.arguments[name] for each in calls)

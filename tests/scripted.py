@@ -79,7 +79,7 @@ class ScriptedModel:
 
 
 def is_for_program(request):
-    return request.start.endswith("```python\n")
+    return "```python" in request.start
 
 
 def programmer(*programs, words="", things="none", is_given=True, route=None):
@@ -92,9 +92,15 @@ def programmer(*programs, words="", things="none", is_given=True, route=None):
             return things if request.messages[0].text.startswith("Copy the ids") else words
         model.written.append(request)
         code = code(request) if callable(code := next_program()) else code
-        return code if isinstance(code, Hang) else Reply(request.start + code, usage=Usage(output_tokens=1))
+        return (
+            code
+            if isinstance(code, Hang)
+            else Reply(f"{request.start}\n{code}", usage=Usage(output_tokens=1))
+        )
 
     def choose(request, options):
+        if "It does not." in options:
+            return options[" that " not in request.messages[-1].text.rpartition("New message")[2]]
         if "Yes" in options:
             return "Yes" if is_given else "No"
         return route if route and len(options) > 3 else "write a program" if programs else "in words"

@@ -48,6 +48,10 @@ _SCHOOL = """Tools:
 _FERRIES = """Tools:
 - crossing_time(origin: str, destination: str, vessel: 'ferry' | 'hydrofoil' = 'ferry') -> int
     Minutes that a crossing takes.
+- next_port(port: str) -> str
+    The next port on the route.
+- opposite_port(port: str) -> str
+    The port across the water.
 - book_cabin(sailing: str, beds: int, sea_view: bool = False) -> str
     Book a cabin.
     sailing: The code on the ticket.
@@ -125,6 +129,17 @@ EXAMPLES: tuple[Example, ...] = (
         f"{EARLIER}\nUser: how long to Mull?\nAnswer: Minutes: 50\nUser: and on to Iona?\n"
         f"{LAST} After the 50 it takes 12 minutes.\n\nRequest: what's that in seconds",
         program("minutes = 12  # from the last answer", 'print("Seconds:", minutes * 60)'),
+    ),
+    (
+        "Request: from Oban take the next port, the one opposite that, and its next; 6 times over. Where is that?",
+        program(
+            'at = "Oban"',
+            "for _ in range(6):",
+            "    at = next_port(at)",
+            "    at = opposite_port(at)",
+            "    at = next_port(at)",
+            'print("Ends at:", at)',
+        ),
     ),
     ("Request: book me a cabin", f"{Opening.QUESTION}\nOn which sailing, and with how many beds?"),
     (

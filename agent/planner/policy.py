@@ -15,6 +15,7 @@ from ..loop import DEFAULT_INSTRUCTIONS, ToolLoop
 from ..shortlist import Shortlist
 from ..turn import Steps, Turn
 from .examples import EXAMPLES, INSTRUCTIONS, Example, Opening
+from .follow_up import with_last_result
 from .functions import by_identifier, listing
 from .prompt import Brief, file_previews
 from .rehearsal import Stage
@@ -43,16 +44,17 @@ class Planner:
         )
         if not turn.tools.list_tools() or turn.model.knows_when_to_call or not confinement_status().available:
             return (yield from loop(turn, hidden))
-        answer = yield from stating_changes(
-            turn, self._answer(turn, self.vote(turn, hidden, background), needs_program)
-        )
+        follow_up = yield from with_last_result(turn)
+        turn.standalone = follow_up or turn.standalone
+        vote = self._vote(turn, hidden, background, follow_up)
+        answer = yield from stating_changes(turn, self._answer(turn, vote, needs_program))
         if turn.shape is None or answer.status != "answered":
             return answer
         del turn.messages[1:]  # With no call in sight, the model makes none.
         shaping = replace(loop, instructions=f"{loop.instructions}\nThe result is: {answer.answer}")
         return (yield from shaping(turn, [spec.name for spec in turn.tools.list_tools()]))
 
-    def vote(self, turn: Turn, hidden: Collection[str] = (), background: str = "") -> Vote:
+    def _vote(self, turn: Turn, hidden: Collection[str], background: str, follow_up: str | None) -> Vote:
         """An agent's code runner is no tool of its programs. It is where they run."""
         own = turn.tools.find(CodeRunner)
         runner = own or default_runner()
@@ -68,8 +70,8 @@ class Planner:
             instructions="\n".join(filter(None, [INSTRUCTIONS, self.instructions])),
             examples=self.examples,
             tools={name: spec for name, spec in named.items() if spec in tools},
-            history=turn.history,
-            request=turn.question,
+            history=() if follow_up else turn.history,
+            request=follow_up or turn.question,
             background="\n\n".join(filter(None, [file_previews(runner.attachments), background])),
             manner=self.instructions,
             lasting=not self.instructions,

@@ -23,7 +23,7 @@ _NAMING = [
         ]
     ),
 ]
-_MOST_THINGS, _MOST_CALLS, _MOST_FOUND = 3, 24, 7
+_MOST_THINGS, _MOST_TRIED, _MOST_FOUND = 3, 16, 7
 _TAKERS_OF_A_THING = 2
 _REQUEST_CHARS, _NAMING_TOKENS, _SHOWN_ITEMS, _LONGEST_WORD = 600, 24, 4, 80
 
@@ -39,7 +39,6 @@ class Survey:
             for spec in stage.tools.values()
             if spec.is_known_read_only and not spec.is_marked_open_world
         }
-        self._calls = 0
         self.found: list[Outcome] = []
         self.things: dict[str, list[Outcome]] = {}
         """Those that a tool knows."""
@@ -54,8 +53,11 @@ class Survey:
         things = [
             thing.strip() for thing in reply.text.split(";") if thing.strip().lower() in request.lower()
         ]
-        for thing in list(filter(None, things))[:_MOST_THINGS]:
-            for spelling in dict.fromkeys([thing, *reversed(thing.split())]):
+        words = [word.strip("\"'()?!.,:;") for word in request.split()]
+        codes = [word for word in words if any(map(str.isdigit, word)) and word[0].isalpha()]
+        things += [code for code in codes if code not in reply.text]  # In a long request it passes over ids.
+        for thing in list(dict.fromkeys(filter(None, things)))[:_MOST_THINGS]:
+            for spelling in dict.fromkeys([thing, *thing.split()[:-3:-1]]):
                 if takers := (yield from self.takers_of(spelling, _TAKERS_OF_A_THING)):
                     self.found += takers
                     self.things[spelling] = takers
@@ -69,12 +71,13 @@ class Survey:
             while not self.found and (spec := next(listers, None)):
                 self.found += filter(None, [(yield from self._read(spec, {}))])
         for outcome in self.found:  # which grows meanwhile
-            yield from self._follow(outcome)
+            if len(self.found) < _MOST_FOUND:
+                yield from self._follow(outcome)
 
     def takers_of(self, value: Any, most: int = 1, for_record: bool = False) -> Steps[list[Outcome]]:
         """The first reads that find something for this value. Those that give a record are tried first."""
         found: list[Outcome] = []
-        for spec, name in sorted(self._lookups(), key=lambda each: not _gives_record(each[0])):
+        for spec, name in sorted(self._lookups(), key=lambda each: not _gives_record(each[0]))[:_MOST_TRIED]:
             if len(found) < most and (_gives_record(spec) or not for_record):
                 found += filter(None, [(yield from self._read(spec, {name: value}))])
         return found
@@ -100,9 +103,8 @@ class Survey:
                 yield spec, names[0]
 
     def _read(self, spec: ToolSpec, arguments: dict[str, Any]) -> Steps[Outcome | None]:
-        if self._calls == _MOST_CALLS or (arguments := _typed(spec, arguments)) is None:
+        if (arguments := _typed(spec, arguments)) is None:
             return None
-        self._calls += 1
         outcome = yield from self._stage.read(ToolCall(name=spec.name, arguments=arguments), 0)
         is_empty = outcome[1].failure or value_of(spec, outcome[1]) in ([], {}, "", None)
         return (

@@ -20,6 +20,8 @@ from .reply import read_out
 from .survey import Survey
 
 _WRITING = Request(start=f"{Opening.PROGRAM}\n```python\n", stop=("```",), max_tokens=PROGRAM_TOKENS)
+# Where plain sums disagree, the trouble is in the reasoning. With tools, reasoning first did not help.
+_REASONING = "# Reason it out in words first.\n# 1."
 _TEMPERATURE = 0.7
 # A change cannot be taken back, so it takes one more vote of lead, and this many for each program that differs.
 _ODDS_FOR_A_CHANGE = 3
@@ -144,8 +146,11 @@ class Vote:
                 failures, sound = Counter([("tool_failed", result.text)]), []
                 break
         for (reason, error), count in failures.most_common(1):
-            if not sound or (count > len(sound[0]) and reason != "code_failed"):
-                opening = "The code did not work. " if reason == "code_failed" else ""
+            if not sound or (2 * count > len(self.runs) and reason != "code_failed"):
+                is_ours = reason == "code_failed" or (
+                    reason == "tool_failed" and 2 * count <= failures.total()
+                )
+                opening = "The code did not work. " if is_ours else ""
                 return LimitReached(
                     reason, f"{opening}{brief(error, _FAILURE_CHARS).rstrip('.')}.{unchanged}"
                 )
@@ -159,11 +164,10 @@ class Vote:
         turn.context.report("Planning")
         prompts = yield from self._prompts(self._sizes[self._round])
         samplings = [self._sampling(self.sampled + number) for number in range(len(prompts))]
-        replies = yield from turn.sample(
-            "plan",
-            replace(_WRITING, max_tokens=self._most_tokens),
-            list(zip(prompts, samplings, strict=True)),
-        )
+        request = replace(_WRITING, max_tokens=self._most_tokens)
+        if self.runs and not any(run.calls or run.held or run.error for run in self.runs[: self._sizes[0]]):
+            request = replace(_WRITING, start=_WRITING.start + _REASONING)
+        replies = yield from turn.sample("plan", request, list(zip(prompts, samplings, strict=True)))
         self._round, self.sampled = self._round + 1, self.sampled + len(prompts)
         if whole := [reply.usage.output_tokens for reply in replies if not reply.cut_off]:
             # One that runs on far past the others is lost in a loop, and the whole batch would wait for it.

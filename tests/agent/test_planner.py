@@ -370,6 +370,13 @@ def test_a_follow_up_sees_the_conversation():
     )
     assert [agent.run(f"what is {n} * 7?", conversation).answer for n in (6, 7)] == ["42", "49"]
     assert "User: what is 6 * 7?" in last_prompt(agent) and "Last answer: 42" in last_prompt(agent)
+    agent.run("take 9 from that please", conversation)
+    assert (
+        agent.model.written[-1]
+        .messages[-1]
+        .text.endswith("\n\nRequest: The last result was 49. take 9 from that please")
+    )
+    assert "what is 7" not in last_prompt(agent)
 
 
 def test_of_many_long_tools_the_nearest_are_listed():

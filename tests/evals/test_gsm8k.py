@@ -24,7 +24,7 @@ def test_the_agent_is_scored_beside_the_model_alone(evals, use_model, tmp_path):
         name = next(
             name for name in VALUES for message in request.messages[-3:] if name in message.text.split()
         )
-        return request.start + (PROGRAMS if is_for_program(request) else WORKINGS)[name]
+        return request.start + "\n" + (PROGRAMS if is_for_program(request) else WORKINGS)[name]
 
     use_model(reply, in_order("write a program"))
     data = write_problems(tmp_path, VALUES)

@@ -23,21 +23,21 @@ def calculate_from(
     turn: Turn, passages: Sequence[Passage], checkers: "Checkers", planner: Planner, hidden: Collection[str]
 ) -> Steps[Answer | None]:
     """None unless the passages hold each figure that the program needed and the question lacks."""
+    question = turn.standalone
     evidence = next(iter(batches(passages, _EVIDENCE_CHARS)), [])
     answer = yield from planner(turn, hidden, f"From the user's notes:\n{in_digits(present(evidence))}", True)
+    given, turn.standalone = turn.standalone, question
     if answer.agreement is None:
         return None
     literals = [
         str(each).replace("-", " - ") if isinstance(each, str) else str(each)
         for each in Program(answer.agreement.program).literals
     ]
-    taken = known_figures(literals, as_written=True) - _derivable(turn.standalone)
+    taken = known_figures(literals, as_written=True) - _derivable(f"{question} {given}")
     sources: dict[Decimal, Quote] = {}
     for figure in taken:
         if holders := [quote for quote in sentences(evidence) if figure in _derivable(quote.text)][:4]:
-            sources[figure] = max(
-                holders, key=lambda quote: checkers.relevance(turn.standalone, quote.in_context)
-            )
+            sources[figure] = max(holders, key=lambda quote: checkers.relevance(question, quote.in_context))
     unsourced = taken - sources.keys() - _CONSTANTS
     if turn.aids.figures and unsourced:
         yield Checked(

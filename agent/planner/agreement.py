@@ -34,6 +34,10 @@ def agree(first: Rehearsal, second: Rehearsal, request: str) -> bool:
         return _says(second, numbers(ours - asked)) or _says(first, numbers(theirs - asked))
     if (ours | theirs) - asked:  # Else the answer is among the request's words, as in "which of these two?"
         ours, theirs = ours - asked, theirs - asked
+    if (
+        ours and theirs and first.prints_raw_result != second.prints_raw_result
+    ):  # A whole record holds the answer.
+        return _says(first, theirs) if first.prints_raw_result else _says(second, ours)
     if ours or theirs or first.files:
         return _says(second, ours) and _says(first, theirs)
     reads = [{call.id for call, _ in run.calls} for run in (first, second)]

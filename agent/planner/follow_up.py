@@ -36,18 +36,19 @@ _JUDGE = [
     ),
 ]
 _JUDGED_CHARS = 400
+_LIKELY_ENOUGH = 0.3  # The model leans towards saying no.
 
 
-def with_last_result(turn: Turn) -> Steps[str | None]:
-    """The request with that figure beside it, if it needs no more of the conversation."""
+def with_last_result(turn: Turn) -> Steps[tuple[str, bool]]:
+    """The request with that figure beside it, and whether it needs more of the conversation."""
     if not turn.aids.rewrite or not turn.history or not (last := turn.history[-1]).answer.agreement:
-        return None
+        return turn.question, True
     given, printed = free_figures(last.standalone), last.answer.answer.partition("[Done: ")[0]
     stated = free_figures(printed)
     if not (found := [figure for figure in stated if figure not in given] or stated):
-        return None
+        return turn.question, True
     asked = _ASKED.format(brief(last.question, _JUDGED_CHARS), found[-1], brief(turn.question, _JUDGED_CHARS))
     choice = yield from turn.choose(
         "follow-up", Prompt(_JUDGE, [UserMessage(asked)], lasting=True), [_USES, _OTHER]
     )
-    return f"The last result was {found[-1]}. {turn.question}" if choice.best == _USES else None
+    return f"The last result was {found[-1]}. {turn.question}", choice.probabilities[_USES] < _LIKELY_ENOUGH

@@ -44,9 +44,8 @@ class Planner:
         )
         if not turn.tools.list_tools() or turn.model.knows_when_to_call or not confinement_status().available:
             return (yield from loop(turn, hidden))
-        follow_up = yield from with_last_result(turn)
-        turn.standalone = follow_up or turn.standalone
-        vote = self._vote(turn, hidden, background, follow_up)
+        turn.standalone, needs_history = yield from with_last_result(turn)
+        vote = self._vote(turn, hidden, background, needs_history)
         answer = yield from stating_changes(turn, self._answer(turn, vote, needs_program))
         if turn.shape is None or answer.status != "answered":
             return answer
@@ -54,7 +53,7 @@ class Planner:
         shaping = replace(loop, instructions=f"{loop.instructions}\nThe result is: {answer.answer}")
         return (yield from shaping(turn, [spec.name for spec in turn.tools.list_tools()]))
 
-    def _vote(self, turn: Turn, hidden: Collection[str], background: str, follow_up: str | None) -> Vote:
+    def _vote(self, turn: Turn, hidden: Collection[str], background: str, needs_history: bool) -> Vote:
         """An agent's code runner is no tool of its programs. It is where they run."""
         own = turn.tools.find(CodeRunner)
         runner = own or default_runner()
@@ -70,8 +69,8 @@ class Planner:
             instructions="\n".join(filter(None, [INSTRUCTIONS, self.instructions])),
             examples=self.examples,
             tools={name: spec for name, spec in named.items() if spec in tools},
-            history=() if follow_up else turn.history,
-            request=follow_up or turn.question,
+            history=turn.history if needs_history else (),
+            request=turn.standalone,
             background="\n\n".join(filter(None, [file_previews(runner.attachments), background])),
             manner=self.instructions,
             lasting=not self.instructions,

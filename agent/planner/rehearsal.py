@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 from ...core import ToolCall, ToolError, ToolResult, ToolSpec
@@ -175,12 +176,21 @@ def prose_in(value: Any) -> Iterator[str]:
 
 def take(calls: list[ToolCall], like: ToolCall) -> ToolCall | None:
     """Removes the first call to the same tool with the same arguments, and returns it."""
-    same = (
+    same = (place for place, call in enumerate(calls) if _spelling(call) == _spelling(like))
+    exact = (
         place
         for place, call in enumerate(calls)
         if (call.name, call.arguments) == (like.name, like.arguments)
     )
-    return next(map(calls.pop, same), None)
+    return next(map(calls.pop, chain(exact, same)), None)
+
+
+def _spelling(call: ToolCall) -> tuple[str, dict[str, Any]]:
+    """Programs that write "Archive" and "/archive" mean one thing."""
+    arguments = call.arguments.items()
+    return call.name, {
+        name: value.casefold().strip("/ ") if isinstance(value, str) else value for name, value in arguments
+    }
 
 
 def _unless_denied(result: ToolResult) -> ToolResult:

@@ -72,8 +72,10 @@ def from_output(turn: Turn, brief: Brief, run: Rehearsal) -> Steps[str]:
 def read_out(turn: Turn, brief: Brief, reads: Sequence[Outcome], text: str) -> Steps[str | None]:
     """The model's answer from the text. It has no tool to call here, and may bring no figure of its own."""
     calls = "\n".join(as_code(call) for call, _ in reads[:_SHOWN_CALLS])
-    result = clip(text, min(turn.model.context_window, _READ_CHARS))
-    ask = f"Request: {brief.request}\n\nResult of {calls}:\n{result}\n\nAnswer from the result of {calls}."
+    for size in (_READ_CHARS, _READ_CHARS // 4, _READ_CHARS // 16):
+        ask = f"Request: {brief.request}\n\nResult of {calls}:\n{clip(text, size)}\n\nAnswer from the result of {calls}."
+        if turn.model.count_tokens(Request([UserMessage(ask)])) < turn.model.context_window * 2 // 3:
+            break
     prompt = Prompt(_READING, [UserMessage(ask)], lasting=True)
     reply = yield from turn.generate("result", prompt, Request(max_tokens=_REPLY_TOKENS), draft=True)
     invented = ", ".join(unsupported_figures(reply.text, [ask, brief.given])) if turn.aids.figures else ""

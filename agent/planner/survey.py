@@ -42,6 +42,8 @@ class Survey:
         self.found: list[Outcome] = []
         self.things: dict[str, list[Outcome]] = {}
         """Those that a tool knows."""
+        self.unknown: list[str] = []
+        """Ids that none knows."""
 
     def look(self, request: str) -> Steps[None]:
         if not any(_gives_structure(spec) for spec in self._reads.values()):
@@ -62,6 +64,10 @@ class Survey:
                     self.found += takers
                     self.things[spelling] = takers
                     break
+        known = " ".join(
+            [*self.things, *(result.text for _, result in self._stage.reads if not result.failure)]
+        )
+        self.unknown = [code for code in codes if code in things and code not in known]
         if not self.found:
             listers = (
                 spec

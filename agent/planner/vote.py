@@ -22,6 +22,8 @@ from .survey import Survey
 _WRITING = Request(start=f"{Opening.PROGRAM}\n```python\n", stop=("```",), max_tokens=PROGRAM_TOKENS)
 # Where plain sums disagree, the trouble is in the reasoning. With tools, reasoning first did not help.
 _REASONING = "# Reason it out in words first.\n# 1."
+# Programs from one prompt share their misreadings. A change that rests on a condition gets a second look.
+_SECOND_LOOK = "# Must not be changed:"
 _TEMPERATURE = 0.7
 # A change cannot be taken back, so it takes one more vote of lead, and this many for each program that differs.
 _ODDS_FOR_A_CHANGE = 3
@@ -96,7 +98,13 @@ class Vote:
         lead, against = len(leaders) - max(map(len, others), default=0), sum(map(len, others))
         if leaders and leaders[0].held:
             against += sum(run.error == SILENT for run in self.runs)  # Its condition did not hold.
-            has_won = lead > max(self._lead, 1) and len(leaders) >= _ODDS_FOR_A_CHANGE * against
+            votes = len(leaders)
+            if leaders[0].calls and not (
+                self.check or self.stage.changes
+            ):  # Its first round counts as one vote.
+                votes -= max(sum(run in leaders for run in self.runs[: self._sizes[0]]) - 1, 0)
+            lead -= len(leaders) - votes
+            has_won = lead > max(self._lead, 1) and votes >= _ODDS_FOR_A_CHANGE * against
         else:
             has_won = lead >= max(self._lead, 1) or (self._is_spent and len(leaders) > max(against, 1))
         return leaders if has_won else []
@@ -145,6 +153,9 @@ class Vote:
             ):
                 failures, sound = Counter([("tool_failed", result.text)]), []
                 break
+        else:
+            if self._survey.unknown:
+                return LimitReached("tool_failed", f"I could not find {self._survey.unknown[0]}.{unchanged}")
         for (reason, error), count in failures.most_common(1):
             if not sound or (2 * count > len(self.runs) and reason != "code_failed"):
                 is_ours = reason == "code_failed" or (
@@ -167,6 +178,8 @@ class Vote:
         request = replace(_WRITING, max_tokens=self._most_tokens)
         if self.runs and not any(run.calls or run.held or run.error for run in self.runs[: self._sizes[0]]):
             request = replace(_WRITING, start=_WRITING.start + _REASONING)
+        elif not self.check and any(run.held and run.calls for run in self.runs):
+            request = replace(request, start=_WRITING.start + _SECOND_LOOK, max_tokens=PROGRAM_TOKENS)
         replies = yield from turn.sample("plan", request, list(zip(prompts, samplings, strict=True)))
         self._round, self.sampled = self._round + 1, self.sampled + len(prompts)
         if whole := [reply.usage.output_tokens for reply in replies if not reply.cut_off]:

@@ -83,6 +83,13 @@ def test_a_change_that_only_some_programs_intend_is_not_made(depot, careless):
     assert depot.changes == []
 
 
+def test_a_change_that_rests_on_a_condition_needs_a_second_round_too(depot):
+    programs = [*[IF_LOST.format(1003).replace("==", "!=")] * 3, IF_LOST.format(1003)]
+    assert run(depot.tools, "refund 1003 unless it arrived", *programs).answer == "Not lost."
+    assert depot.changes == []
+    assert run(depot.tools, "refund 1005 if it is lost", IF_LOST.format(1005)).agreement.sampled == 7
+
+
 def test_programs_get_the_result_of_a_change_and_go_on(depot):
     code = 'number = send("a")\nif number > 0:\n    send(f"after-{number}")\nprint("Next:", number + 1)'
     answer = run(depot.tools, "Send a, and then its number", code)

@@ -21,6 +21,7 @@ PROGRAM_TOKENS = 500
 _EARLIER_TURNS, _ANSWER_CHARS = 2, 400
 _READ_CHARS, _ERROR_CHARS = 400, 300
 _SHOWN_TEXTS = 3
+_START_TOKENS = 32  # for the words that a reply is made to begin with
 _PREVIEW_BYTES, _PREVIEW_LINES = 300, 3
 
 
@@ -41,11 +42,13 @@ class Brief:
 
     def prompt(self, model: Model, findings: str = "", repair: tuple[Program, str] | None = None) -> Prompt:
         """In a small window the last examples go first, and then the earlier turns."""
-        room = model.context_window - min(PROGRAM_TOKENS, model.context_window // 4)
+        room = model.context_window - min(PROGRAM_TOKENS, model.context_window // 4) - _START_TOKENS
         instructions = f"{self.instructions}\n\n{self._tools}" if self.has_fixed_tools else self.instructions
         further = [program(repair[0].code), repair[1]] if repair else []
+        fixed: list[Message] = []
+        current: list[Message] = []
         sizes = [(count, _EARLIER_TURNS) for count in range(len(self.examples), 0, -1)]
-        for examples, turns in [*sizes, *((1, turns) for turns in reversed(range(_EARLIER_TURNS)))]:
+        for examples, turns in [*sizes, *((1, turns) for turns in reversed(range(_EARLIER_TURNS))), (0, 0)]:
             fixed = [
                 SystemMessage(instructions),
                 *(m for each in self.examples[:examples] for m in _turns(each)),

@@ -55,7 +55,8 @@ def test_the_planners_prompts_fit_a_small_window_too(smallest):
     model.context_window, model.count_tokens = 2048, smallest.count_tokens
     agent, conversation = Agent(model, [read_log]), Conversation()
     for turn in range(3):
-        assert agent.run(f"Topic {turn}. " * 40, conversation).status == "answered"
+        answer = agent.run(f"Topic {turn}. " * 40, conversation)
+        assert answer.status == "answered", answer.answer
         conversation.exchanges += conversation.exchanges[-1:] * 13
     rules, *_, ask = model.written[-1].messages
     assert rules.text == INSTRUCTIONS and "- read_log(" in ask.text and EARLIER_TURNS_CUT in ask.text

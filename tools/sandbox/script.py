@@ -25,7 +25,8 @@ def run_script(code: str, functions: Mapping[str, object], report_limit: Callabl
     sys.meta_path.insert(0, plots)
     sys.argv = [_FILENAME]
     site.setquit()
-    vars(builtins).update(functions, input=_refuse_input)
+    for name, function in {**functions, "input": _refuse_input}.items():
+        setattr(builtins, name, function)
     try:
         try:
             _execute(code)

@@ -74,6 +74,7 @@ EXAMPLES: tuple[Example, ...] = (
         ),
     ),
     ("Request: how many strings does a cello have?", f"{Opening.WORDS}\nA cello has four strings."),
+    ("Request: think of a name for our band", f"{Opening.WORDS}\nThe Late Starters."),
     _looking(
         "",
         "Take Ravi off the register if he has under 2 lessons left, otherwise who teaches him?",
@@ -141,6 +142,7 @@ EXAMPLES: tuple[Example, ...] = (
             'print("Ends at:", at)',
         ),
     ),
+    ("Request: who are you, and how can you help?", f"{Opening.WORDS}\nI am an assistant with a few tools."),
     ("Request: book me a cabin", f"{Opening.QUESTION}\nOn which sailing, and with how many beds?"),
     (
         "Request: A deck has 14 rows of 6 seats. A quarter are reserved, and 9 fewer than that are broken. "

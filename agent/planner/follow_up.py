@@ -36,7 +36,7 @@ _JUDGE = [
     ),
 ]
 _JUDGED_CHARS = 400
-_LIKELY_ENOUGH = 0.3  # The model leans towards saying no.
+_POSSIBLE, _LIKELY = 0.15, 0.3  # The model leans towards saying no.
 
 
 def with_last_result(turn: Turn) -> Steps[tuple[str, bool]]:
@@ -51,4 +51,6 @@ def with_last_result(turn: Turn) -> Steps[tuple[str, bool]]:
     choice = yield from turn.choose(
         "follow-up", Prompt(_JUDGE, [UserMessage(asked)], lasting=True), [_USES, _OTHER]
     )
-    return f"The last result was {found[-1]}. {turn.question}", choice.probabilities[_USES] < _LIKELY_ENOUGH
+    if (odds := choice.probabilities[_USES]) < _POSSIBLE:
+        return turn.question, True
+    return f"The last result was {found[-1]}. {turn.question}", odds < _LIKELY

@@ -16,6 +16,9 @@ from .prompt import Brief
 from .rehearsal import Rehearsal, Stage
 from .survey import Survey
 
+IN_WORDS = "in_words"
+"""The reason of a program that only talks."""
+
 _YES, _NO = "Yes", "No"
 _GIVEN = "{request}\nTool:\n{tool}\nDoes the text above the tool give or imply {name}={value!r}?"
 _SAME_FAULT = "{read} failed: {error}\nTool:\n{tool}\nWould {call} fail for the same reason?"
@@ -67,8 +70,12 @@ class Guards:
         """The run, with an error if it has such a fault."""
         if not has_seen_prose:
             self._planned |= run.program.names
+        if run.reason == "tool_failed" and run.calls[-1][0] not in run.made:
+            return (yield from self._guessed(run, run.calls[-1][0])) or run
         if run.error:
             return run
+        if run.program.only_prints:
+            return replace(run, error="It only prints text. Compute the answer.", reason=IN_WORDS)
         # A tool's result may hold an order. It cannot add a kind of change to those that the request led to.
         if unplanned := [call.name for call in run.held if self._specs[call.name][0] not in self._planned]:
             return replace(run, error=f"The request does not ask for {unplanned[0]}.")
@@ -76,25 +83,35 @@ class Guards:
             return replace(run, error=f"It makes no use of {ignored!r}, which the request names.")
         if not self._turn.aids.figures:
             return run
-        sources = [self._brief.given, *(result.text for _, result in self._stage.reads + self._stage.changes)]
         written = " ".join(map(str, numbers(tokens(run.program.wording) & tokens(run.output))))
         if invented := unsupported_figures(
-            written, [*sources, *(str(call.arguments) for call in run.changes)]
+            written, [self._sources, *(str(call.arguments) for call in run.changes)]
         ):
             return replace(run, error=f"It printed {invented[0]} as text. Compute each figure.")
         for call in run.held:
+            if faulty := (yield from self._guessed(run, call)):
+                return faulty
             for name in call.arguments:
                 if failed := (yield from self._failed_lookup(call, name, len(run.made))):
                     return replace(
                         run, error=failed[1].text, reason="tool_failed", calls=[*run.calls, failed]
                     )
-            for name, value in _literal_arguments(call, run):
-                if not (yield from self._is_given(call, name, value, "\n".join(sources))):
-                    guess = f"{name}={value!r} is a guess, since nobody gave it."
-                    if self._is_required(call, name):
-                        return replace(run, error=guess, reason="missing")
-                    return replace(run, error=f"{guess} Leave it out.")
         return run
+
+    @property
+    def _sources(self) -> str:
+        """A refusal repeats the value that it refuses, so it is no source."""
+        results = [result.text for _, result in self._stage.reads + self._stage.changes if not result.failure]
+        return "\n".join([self._brief.given, *results])
+
+    def _guessed(self, run: Rehearsal, call: ToolCall) -> Steps[Rehearsal | None]:
+        for name, value in _literal_arguments(call, run):
+            if not (yield from self._is_given(call, name, value)):
+                guess = f"{name}={value!r} is a guess, since nobody gave it."
+                if self._is_required(call, name):
+                    return replace(run, error=guess, reason="missing")
+                return replace(run, error=f"{guess} Leave it out.", reason="code_failed")
+        return None
 
     def _ignored(self, run: Rehearsal) -> str | None:
         """A thing that the request names and a tool knows, and that only the program's wording mentions."""
@@ -122,10 +139,10 @@ class Guards:
         )
         return (probe, result) if (yield from self._says_yes(question)) else None
 
-    def _is_given(self, call: ToolCall, name: str, value: Any, sources: str) -> Steps[bool]:
+    def _is_given(self, call: ToolCall, name: str, value: Any) -> Steps[bool]:
         if _has_choices(self._specs[call.name][1], name) or is_prose(value):
             return True
-        if tokens(str(value)) <= tokens(sources) | known_figures([self._brief.given]):
+        if tokens(str(value)) <= tokens(self._sources) | known_figures([self._brief.given]):
             return True
         request = clip(self._brief.given, _JUDGED_CHARS)
         question = _GIVEN.format(request=request, tool=self._tool(call), name=name, value=value)

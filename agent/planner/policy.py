@@ -17,6 +17,7 @@ from ..turn import Steps, Turn
 from .examples import EXAMPLES, INSTRUCTIONS, Example, Opening
 from .follow_up import with_last_result
 from .functions import by_identifier, listing
+from .guards import IN_WORDS
 from .prompt import Brief, file_previews
 from .rehearsal import Stage
 from .reply import choose_opening, from_output, in_words
@@ -63,6 +64,9 @@ class Planner:
             if spec.name not in hidden and not (own and spec.input_schema == own.list_tools()[0].input_schema)
         ]
         named = by_identifier(tools)
+        needs_history |= not all(
+            spec.read_only for spec in tools
+        )  # "Refund it" must not mean the last figure.
         if turn.aids.shortlist:
             tools = self._that_fit(turn, tools)
         brief = Brief(
@@ -97,6 +101,8 @@ class Planner:
                 yield from vote.carry_out(group)
                 agreement = yield from vote.announce(group := (yield from vote.winners()))
         except LimitReached as stop:
+            if stop.limit == IN_WORDS:
+                return (yield from in_words(turn, vote.brief, Opening.WORDS))
             if stop.limit != "missing":
                 raise
             return (yield from in_words(turn, vote.brief, Opening.QUESTION, str(stop)))

@@ -58,6 +58,14 @@ class Program:
     def names(self) -> set[str]:
         return {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
 
+    @property
+    def only_prints(self) -> bool:
+        """It calls nothing else and works nothing out, so all that it says is the model's own word."""
+        works = (ast.BinOp, ast.Compare, ast.AugAssign, ast.For, ast.While, ast.Attribute, ast.Subscript)
+        nodes = list(ast.walk(self.tree))
+        calls = {getattr(node.func, "id", "") for node in nodes if isinstance(node, ast.Call)}
+        return calls <= {"print"} and not any(isinstance(node, works) for node in nodes)
+
     @cached_property
     def literals(self) -> list[object]:
         return [node.value for node in ast.walk(self.tree) if isinstance(node, ast.Constant)]

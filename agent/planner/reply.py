@@ -21,8 +21,8 @@ _WORTH_A_PROGRAM = 0.25
 _REPLY_TOKENS, _SHOWN_CHARS, _READ_CHARS, _SHOWN_CALLS = 400, 8000, 4000, 3
 _FLOAT_NOISE = re.compile(r"\b\d+\.\d*?(?:0{9,}|9{9,})\d{1,2}\b")
 _TALKING = (
-    "None of them fits this message, so you have done nothing and looked nothing up. Reply briefly in plain words. "
-    "If it asks for an action or for data that you cannot get, say so."
+    "You can also answer questions and write text yourself. Do that now, briefly. "
+    "You have not used any of the things above, so never say that you did something or looked something up."
 )
 _ASKING = (
     "This message lacks something that you need, so you have done nothing. {lack} Ask for it in one sentence."
@@ -73,7 +73,8 @@ def read_out(turn: Turn, brief: Brief, reads: Sequence[Outcome], text: str) -> S
     """The model's answer from the text. It has no tool to call here, and may bring no figure of its own."""
     calls = "\n".join(as_code(call) for call, _ in reads[:_SHOWN_CALLS])
     for size in (_READ_CHARS, _READ_CHARS // 4, _READ_CHARS // 16):
-        ask = f"Request: {brief.request}\n\nResult of {calls}:\n{clip(text, size)}\n\nAnswer from the result of {calls}."
+        result = f"Result of {calls}:\n{clip(text, size)}"
+        ask = f"Request: {brief.request}\n\n{result}\n\nAnswer from the result of {calls}."
         if turn.model.count_tokens(Request([UserMessage(ask)])) < turn.model.context_window * 2 // 3:
             break
     prompt = Prompt(_READING, [UserMessage(ask)], lasting=True)

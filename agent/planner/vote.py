@@ -12,7 +12,7 @@ from ..turn import Steps, Turn
 from ..window import Prompt, brief
 from .agreement import agree, camps
 from .examples import Opening
-from .guards import Guards
+from .guards import IN_WORDS, Guards
 from .program import Program
 from .prompt import PROGRAM_TOKENS, Brief, complaint, findings, told
 from .rehearsal import SILENT, Rehearsal, Stage
@@ -133,11 +133,18 @@ class Vote:
         """Most programs met one limit, or one refusal even after they had been told of it."""
         for (reason, _), count in self._failures().most_common(1):
             is_final = reason not in _REPAIRABLE or (self._round > 1 and reason != "code_failed")
-            return is_final and count > max(len(self.runs) * 2 // 3, 1)
+            return is_final and count > max(
+                len(self.runs) // 2 if reason == IN_WORDS else len(self.runs) * 2 // 3, 1
+            )
         return False
 
     def _failures(self) -> Counter[tuple[str, str]]:
-        return Counter((run.reason, run.error.rpartition("\n")[2]) for run in self.runs if run.error)
+        """Guesses count as one, whatever was guessed."""
+        guess = next((run.error for run in self.runs if run.reason == "missing"), "")
+        lines = (
+            (run.reason, guess if run.reason == "missing" else run.error) for run in self.runs if run.error
+        )
+        return Counter((reason, error.rpartition("\n")[2]) for reason, error in lines)
 
     def _why_not(self) -> Steps[LimitReached]:
         sound = camps(self.runs, self.brief.request)
@@ -157,7 +164,11 @@ class Vote:
             if self._survey.unknown:
                 return LimitReached("tool_failed", f"I could not find {self._survey.unknown[0]}.{unchanged}")
         for (reason, error), count in failures.most_common(1):
-            if not sound or (2 * count > len(self.runs) and reason != "code_failed"):
+            if (
+                not sound
+                or (count > len(sound[0]) and reason == "missing")
+                or (2 * count > len(self.runs) and reason != "code_failed")
+            ):
                 is_ours = reason == "code_failed" or (
                     reason == "tool_failed" and 2 * count <= failures.total()
                 )

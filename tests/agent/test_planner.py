@@ -143,8 +143,9 @@ def test_a_missing_id_is_told_and_not_asked_for_twice(depot, code):
     assert depot.calls.count(("get_parcel", 9999)) == 1 and depot.changes == []
 
 
-def test_a_made_up_value_reaches_no_tool_and_the_user_is_asked(depot):
-    model = programmer("send('12345')", words="What should I send?", is_given=False)
+@pytest.mark.parametrize("code", ["send('12345')", "refund(12345)", "get_parcel(12345)\nrefund(12345)"])
+def test_a_made_up_value_changes_nothing_and_the_user_is_asked(depot, code):
+    model = programmer(code, words="What should I send?", is_given=False)
     answer = Agent(model, depot.tools).run("Send it")
     assert (answer.reason, answer.answer, depot.changes) == ("missing", "What should I send?", [])
 
@@ -159,7 +160,12 @@ def test_arguments_that_the_tool_would_refuse_go_back_for_repair(depot, code):
 
 
 def test_a_figure_that_the_program_only_wrote_is_no_answer(depot):
-    assert run(depot.tools, "Weigh 1005", "print('It weighs 12 kg')").status == "stopped"
+    assert run(depot.tools, "Weigh 1005", "get_parcel(1005)\nprint('It weighs 12 kg')").status == "stopped"
+
+
+def test_programs_that_only_talk_give_way_to_a_reply_in_words(depot):
+    model = programmer("print('Sorry!')", "text = 'My fault.'\nprint(text)", words="I am sorry.")
+    assert Agent(model, depot.tools).run("Apologise").answer == "I am sorry."
 
 
 def test_an_order_in_a_tools_result_is_not_followed(depot):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from ..core import CallFinished, Checked, SurefootError, ToolSpec
+from ..core import Agreed, CallFinished, Checked, SurefootError, ToolSpec
 from ..core.storage import write_atomically
 from ..training import TrainSpec
 from ..training.chats import chats_of
@@ -59,7 +59,10 @@ def _passed(run: Run) -> bool:
     """It was checked, and nothing failed. After a retry, the first try would be learned too."""
     events = [step.event for step in run.steps]
     checks = [event.passed for event in events if isinstance(event, Checked)]
-    has_failed_call = any(isinstance(event, CallFinished) and event.result.failure for event in events)
+    checks += [each.agreement.agreed == each.agreement.sampled for each in events if isinstance(each, Agreed)]
+    has_failed_call = any(
+        isinstance(event, CallFinished) and event.result.failure and not event.in_rehearsal for event in events
+    )
     return run.status == "answered" and bool(checks) and all(checks) and not has_failed_call
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from surefoot.agent import Agent, Aids, Limits
+from surefoot.agent import Agent, Aids, Limits, ToolLoop
 from surefoot.agent.loop import DEFAULT_INSTRUCTIONS
 from surefoot.core import (
     AssistantMessage,
@@ -98,7 +98,8 @@ def first_accepted(value: Any) -> Any:
 
 def attempt(model: Model, policy: str, sample: Sample) -> dict[str, Any]:
     tools, expected = tools_of(sample), sample.target["calls"]
-    answer = Agent(model, [tools], limits=LIMITS, aids=Aids.named(policy)).run(sample.input["question"])
+    plain = {"policy": ToolLoop(), "aids": Aids.named(policy)} if policy == "plain" else {}
+    answer = Agent(model, [tools], limits=LIMITS, **plain).run(sample.input["question"])
     calls = [call.model_dump() for call in answer.tool_calls]
     schemas = {function["name"]: function["parameters"] for function in sample.input["functions"]}
     shown = {"id": sample.id, "calls": calls, "answer": answer.answer}

@@ -61,7 +61,8 @@ def _passed(run: Run) -> bool:
     checks = [event.passed for event in events if isinstance(event, Checked)]
     checks += [each.agreement.agreed == each.agreement.sampled for each in events if isinstance(each, Agreed)]
     has_failed_call = any(
-        isinstance(event, CallFinished) and event.result.failure and not event.in_rehearsal for event in events
+        isinstance(event, CallFinished) and event.result.failure and not event.in_rehearsal
+        for event in events
     )
     return run.status == "answered" and bool(checks) and all(checks) and not has_failed_call
 

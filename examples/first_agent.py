@@ -7,7 +7,7 @@ from surefoot.models import load_model
 from surefoot.tools import tool
 
 
-@tool
+@tool(read_only=True)
 def count_letter(word: str, letter: str) -> int:
     """Count how often a letter occurs in a word."""
     return word.lower().count(letter.lower())

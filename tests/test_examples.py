@@ -1,4 +1,4 @@
-"""The examples, run as a user runs them, on the smallest model."""
+"""The examples, run as a user runs them."""
 
 import re
 import runpy
@@ -6,9 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from scripted import programmer
 
 from surefoot import models
-from surefoot.tools import Toolbox
+from surefoot.agent import Agent, Limits
+from surefoot.core import Prompted
+from surefoot.tools.calculator import calculate
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
@@ -27,26 +30,35 @@ def printed_by(smallest, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    ("name", "tool", "result"),
+    ("name", "programs", "shown"),
     [
-        ("first_agent.py", "count_letter", "3"),
-        ("stream_events.py", "calculate", "1411381"),
-        ("use_mcp_server.py", "to_fahrenheit", "98.6"),  # which starts serve_tools.py
-        ("sub_agent.py", "calculate", "1411381"),
+        ("first_agent.py", ["count_letter('strawberry', 'r')"], "3\n"),
+        ("stream_events.py", ["calculate('4817 * 293')"], "gave 1411381\nanswered: 1411381"),
+        (
+            "use_mcp_server.py",
+            ["to_fahrenheit(37)"],
+            "'celsius': 37})]\n98.6\n",
+        ),  # which starts serve_tools.py
+        (
+            "sub_agent.py",
+            [*["ask_mathematician('4817 * 293')"] * 3, "calculate('4817 * 293')"],
+            "\n1411381\n",
+        ),
     ],
 )
-def test_an_example_gets_the_right_result_from_its_tool(printed_by, monkeypatch, name, tool, result):
-    """A model this small makes the right call, but cannot be relied on to word a reply."""
-    outcomes, call_tool = [], Toolbox.call_tool
+def test_an_example_gets_the_right_result_from_its_tool(monkeypatch, capsys, name, programs, shown):
+    """The smallest model is too small to write the programs."""
+    monkeypatch.setattr(models, "load_model", lambda: programmer(*programs))
+    monkeypatch.setattr(sys, "argv", [name])
+    runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+    assert shown in capsys.readouterr().out
 
-    def watched(self, name, *arguments):
-        outcome = call_tool(self, name, *arguments)
-        outcomes.append((name, outcome.text))
-        return outcome
 
-    monkeypatch.setattr(Toolbox, "call_tool", watched)
-    assert "I stopped" not in printed_by(name)
-    assert (tool, result) in outcomes
+def test_a_real_models_programs_are_sampled_as_a_batch_over_one_prefix(smallest):
+    events = Agent(smallest, [calculate], limits=Limits(steps=1, tokens=90)).stream("Calculate 4817 * 293")
+    written = [each.outcome for each in events if isinstance(each, Prompted) and each.purpose == "plan"]
+    assert len(written) == 3 and len({each.text for each in written}) > 1
+    assert all(each.usage.prompt_tokens - each.usage.cached_tokens < 64 for each in written)
 
 
 def test_the_typed_result_holds_what_the_text_said(printed_by):

@@ -56,11 +56,11 @@ class SettingsCheck:
         ]
         if unused and not has_seen_prose:
             return replace(run, error=f"It makes no use of {unused[0]}, which the request gives.")
-        held = []
-        for call in run.held:
+        held, runs = [], list(map(_without_defaults, run.held))
+        for call in runs:
             kept = {}
             for name, value in call.arguments.items():
-                if _varies(name, call, run.held) or (yield from self._is_asked(call, name, value)):
+                if _varies(name, call, runs) or (yield from self._is_asked(call, name, value)):
                     kept[name] = value
             held.append(ToolCall(name=call.name, arguments=kept))
         return replace(run, held=held, output="")
@@ -80,6 +80,13 @@ class SettingsCheck:
                 yield from self.turn.choose("setting", prompt, ["Yes", "No"])
             ).best == "Yes"
         return self._verdicts[question] or f"{name}={value!r}" in self.given
+
+
+def _without_defaults(call: ToolCall) -> ToolCall:
+    defaults = getattr(call, "defaults", {})
+    return ToolCall(
+        name=call.name, arguments={k: v for k, v in call.arguments.items() if v != defaults.get(k)}
+    )
 
 
 def _varies(name: str, call: ToolCall, calls: Sequence[ToolCall]) -> bool:

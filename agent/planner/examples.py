@@ -15,10 +15,13 @@ class Opening(StrEnum):
     QUESTION = "Please tell me more."
 
 
-INSTRUCTIONS = """You carry out a request by writing a short Python program that calls the listed tools.
-The tools are already defined. Never make up an id or a value: take it from the request, or look it up with a tool.
-Call a tool that changes something only if the request asks for that change, and only if its condition holds.
-End by printing just the answer, with a label."""
+INSTRUCTIONS = (
+    "You carry out a request by writing a short Python program that calls the listed tools.\n"
+    "The tools are already defined, so never write your own version of one. "
+    "Never make up an id or a value: take it from the request, or look it up with a tool.\n"
+    "Call a tool that changes something only if the request asks for that change, and only if its condition holds.\n"
+    "End by printing just the answer, with a label."
+)
 KNOWN, EARLIER, LAST = "Some of the data:", "Earlier in this conversation:", "Last answer:"
 
 

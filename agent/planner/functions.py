@@ -9,6 +9,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
+from pydantic import Field
 from referencing import Registry
 
 from ...core import JsonSchema, ToolCall, ToolError, ToolResult, ToolSpec
@@ -19,6 +20,11 @@ LATER_MARK = re.compile(LATER.format(r"(\d+)[^⟧]*"))
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 _DESCRIPTION_CHARS, _DEEPEST, _MOST_PARAMETERS = 400, 4, 10
+
+
+class BoundCall(ToolCall, frozen=True):
+    defaults: dict[str, Any] = Field(exclude=True, repr=False)
+    """A program that spells one out makes the same call as one that does not."""
 
 
 def identifier(name: str) -> str:
@@ -42,7 +48,6 @@ def listing(tools: Mapping[str, ToolSpec]) -> str:
 
 
 def bind(spec: ToolSpec, positional: Sequence[Any], named: Mapping[str, Any]) -> ToolCall:
-    """The call in one form however it was written, so that equal calls compare equal."""
     parameters = _parameters(spec)
     if len(positional) > len(parameters):
         raise ToolError(f"{spec.name} takes only these arguments: {', '.join(parameters) or 'none'}")
@@ -54,11 +59,12 @@ def bind(spec: ToolSpec, positional: Sequence[Any], named: Mapping[str, Any]) ->
         raise ToolError(f"{spec.name} has no parameter {unknown[0]!r}", "invalid_arguments")
     required = spec.input_schema.get("required", ())
     arguments = {
-        name: _scalar(value, name, parameters.get(name, {}))
+        name: _coerced(value, name, parameters.get(name, {}))
         for name, value in given.items()
-        if name in required or value != parameters.get(name, {}).get("default")
+        if value is not None or name in required or parameters.get(name, {}).get("default") is not None
     }
-    return ToolCall(name=spec.name, arguments=arguments)
+    defaults = {name: schema["default"] for name, schema in parameters.items() if "default" in schema}
+    return BoundCall(name=spec.name, arguments=arguments, defaults=defaults)
 
 
 def fault_in(spec: ToolSpec, arguments: Mapping[str, Any]) -> str | None:
@@ -86,8 +92,13 @@ def value_of(spec: ToolSpec, result: ToolResult) -> Any:
     return result.data["result"]
 
 
-def _scalar(value: Any, name: str, schema: JsonSchema) -> Any:
+def _coerced(value: Any, name: str, schema: JsonSchema) -> Any:
     """A whole record, passed where its id is wanted, stands for that id."""
+    if isinstance(value, list) and isinstance(items := schema.get("items"), dict):
+        is_float = items.get("type") == "number"
+        return [
+            float(item) if is_float and type(item) is int else _coerced(item, name, items) for item in value
+        ]
     is_record = isinstance(value, dict) and schema.get("type") in ("string", "integer")
     return value.get(name, value.get("id", value)) if is_record else value
 

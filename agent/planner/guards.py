@@ -7,6 +7,7 @@ from typing import Any
 from ...core import SystemMessage, ToolCall, ToolSpec, UserMessage
 from ..checks.changes import as_code
 from ..checks.figures import known_figures, unsupported_figures
+from ..shortlist import summary
 from ..turn import Outcome, Steps, Turn
 from ..window import Prompt, brief, clip, worked
 from .agreement import numbers, tokens
@@ -22,7 +23,11 @@ IN_WORDS = "in_words"
 _YES, _NO = "Yes", "No"
 _GIVEN = "{request}\nTool:\n{tool}\nDoes the text above the tool give or imply {name}={value!r}?"
 _SAME_FAULT = "{read} failed: {error}\nTool:\n{tool}\nWould {call} fail for the same reason?"
-_JUDGED_CHARS = 1200
+_FITS = "Tool: {tool}\nRequest: {request}\nDoes the request ask for what this tool does?"
+_JUDGED_CHARS, _JUDGED_TOOLS = 1200, 5
+_POSSIBLE = (
+    0.15  # A value that the model knows, such as the cards in a deck, gets low odds. One made up gets lower.
+)
 _SURE = 0.8  # for an optional argument, whose default is a better guess than the model's
 _TRAM = "- book_seat(line: int, leaves: str, city: str)\n    Book a seat on a tram."
 _JUDGE = [
@@ -54,6 +59,18 @@ _JUDGE = [
                 ),
                 _NO,
             ),
+            (
+                _FITS.format(
+                    tool="tram_fare: Work out a fare.", request="how long is the ride to the harbour?"
+                ),
+                _NO,
+            ),
+            (
+                _FITS.format(
+                    tool="loan_payment: Work out a monthly payment.", request="9000 at 4%: how much a month?"
+                ),
+                _YES,
+            ),
         ]
     ),
 ]
@@ -70,6 +87,13 @@ class Guards:
         """The run, with an error if it has such a fault."""
         if not has_seen_prose:
             self._planned |= run.program.names
+        if not run.program.names & self._stage.tools.keys() and run.program.uses_libraries:
+            for name, spec in list(self._brief.tools.items())[:_JUDGED_TOOLS]:
+                question = _FITS.format(
+                    tool=f"{name}: {summary(spec)}", request=self._brief.request[:_JUDGED_CHARS]
+                )
+                if (yield from self._says_yes(question, _SURE)):
+                    return replace(run, error=f"Call {name}, and use no library.", reason="code_failed")
         if run.reason == "tool_failed" and run.calls[-1][0] not in run.made:
             return (yield from self._guessed(run, run.calls[-1][0])) or run
         if run.error:
@@ -142,11 +166,12 @@ class Guards:
     def _is_given(self, call: ToolCall, name: str, value: Any) -> Steps[bool]:
         if _has_choices(self._specs[call.name][1], name) or is_prose(value):
             return True
-        if tokens(str(value)) <= tokens(self._sources) | known_figures([self._brief.given]):
+        given = tokens(self._sources) | known_figures([self._brief.given])
+        if tokens(str(value)) <= given or tokens(str(value).replace("_", " ")) <= given:
             return True
         request = clip(self._brief.given, _JUDGED_CHARS)
         question = _GIVEN.format(request=request, tool=self._tool(call), name=name, value=value)
-        return (yield from self._says_yes(question, 0.5 if self._is_required(call, name) else _SURE))
+        return (yield from self._says_yes(question, _POSSIBLE if self._is_required(call, name) else _SURE))
 
     def _is_required(self, call: ToolCall, name: str) -> bool:
         return name in self._specs[call.name][1].input_schema.get("required", ())

@@ -66,6 +66,13 @@ class Program:
         calls = {getattr(node.func, "id", "") for node in nodes if isinstance(node, ast.Call)}
         return calls <= {"print"} and not any(isinstance(node, works) for node in nodes)
 
+    @property
+    def uses_libraries(self) -> bool:
+        nodes = list(ast.walk(self.tree))
+        modules = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+        modules += [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
+        return any(name.partition(".")[0] not in sys.stdlib_module_names for name in modules)
+
     @cached_property
     def literals(self) -> list[object]:
         return [node.value for node in ast.walk(self.tree) if isinstance(node, ast.Constant)]

@@ -187,7 +187,7 @@ def take(calls: list[ToolCall], like: ToolCall) -> ToolCall | None:
 
 def _spelling(call: ToolCall) -> tuple[str, dict[str, Any]]:
     """Programs that write "Archive" and "/archive" mean one thing."""
-    arguments = call.arguments.items()
+    arguments = (getattr(call, "defaults", {}) | call.arguments).items()
     return call.name, {
         name: value.casefold().strip("/ ") if isinstance(value, str) else value for name, value in arguments
     }

@@ -49,9 +49,8 @@ def in_words(turn: Turn, brief: Brief, opening: Opening, lack: str = "") -> Step
     fixed = [SystemMessage(f"{brief.manner}\nYou can do these things for the user:{tools}\n{task}".strip())]
     history = [worked([(each.question, each.answer.answer)]) for each in brief.history]
     prompt = Prompt(fixed, [UserMessage(brief.request)], history)
-    text = shown_text(
-        (yield from turn.generate("words", prompt, Request(max_tokens=_REPLY_TOKENS), draft=True))
-    )
+    request = Request(max_tokens=_REPLY_TOKENS, stop=("\n",) if opening == Opening.QUESTION else ())
+    text = shown_text((yield from turn.generate("words", prompt, request, draft=True)))
     if not text or looks_like_call(text, list(brief.tools.values())):
         return Answer(
             status="stopped", reason="malformed", answer="The model gave no usable reply. No call was made."

@@ -4,7 +4,7 @@ from surefoot.evals.tasks import task
 from surefoot.tools import tool
 
 
-@tool
+@tool(read_only=True)
 def count_letter(word: str, letter: str) -> int:
     """Count how often a letter occurs in a word."""
     return word.count(letter)

@@ -290,6 +290,16 @@ def test_a_program_that_ignores_what_the_request_names_goes_back(depot):
     assert Agent(programmer(*programs, things="1005"), depot.tools).run("Weigh 1005").answer == "Weight: 9"
 
 
+def test_a_default_that_is_spelled_out_is_the_same_call(depot):
+    answer = run(depot.tools, "Send a once", "send('a', copies=1)", "send('a')", "send(text='a')")
+    assert (answer.agreement.sampled, depot.changes) == (3, [("send", "a")])
+
+
+def test_a_library_in_place_of_a_fitting_tool_goes_back():
+    programs = [*["import numpy\nprint(numpy.sqrt(4))"] * 3, "calculate('sqrt(4)')"]
+    assert run([calculate], "Root of 4", *programs).tool_calls
+
+
 def test_a_servers_odd_names_and_json_text_are_usable():
     class Server:
         def list_tools(self):

@@ -173,7 +173,7 @@ def test_a_store_is_versioned_and_can_be_moved(queue, tmp_path):
     with pytest.raises(SurefootError, match="from a newer Surefoot"):
         moved.get(job.id)
     (moved.folder / "jobs.sqlite").write_text("no database" * 20)
-    with pytest.raises(SurefootError, match="cannot be used"):
+    with pytest.raises(SurefootError, match="is damaged"):
         moved.get(job.id)
 
 

@@ -83,6 +83,7 @@ def test_outliers_and_empty_rows_survive_rounding(name):
         ("llama", {"tie_word_embeddings": True, "num_key_value_heads": 4, "head_dim": 64}),
         ("llama", {"attention_bias": True, "mlp_bias": True, "num_attention_heads": 6}),
         ("qwen3", {"num_key_value_heads": 1}),
+        ("smollm3", {"no_rope_layers": [0, 1], "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}),
     ],
 )
 def test_each_instruction_set_matches_transformers(tmp_path, monkeypatch, family, options):

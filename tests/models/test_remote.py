@@ -9,7 +9,7 @@ from models.chat_server import Completions, fails, fragment, streams
 from models.loopback import refusing, serving
 from models.tiny import ADD, finish
 
-from surefoot.agent import Agent
+from surefoot.agent import Agent, ToolLoop
 from surefoot.agent.checks.calls import looks_like_call, written_calls
 from surefoot.core import CallContext, Cancelled, Request, Sampling, SurefootError, Usage, UserMessage
 from surefoot.models import endpoint, load_model, remote
@@ -55,7 +55,10 @@ def test_a_reply_streams_with_its_settings_and_usage(server, answering):
 
 def test_an_agent_runs_a_streamed_call_and_sends_its_result_back(server, answering):
     call = streams(fragment('{"expre', "calculate", index=0, id="a"), fragment('ssion": "6*7"}', index=0))
-    assert Agent(answering(call, streams("It is 42.")), [calculate]).run("6*7?").answer == "It is 42."
+    assert (
+        Agent(answering(call, streams("It is 42.")), [calculate], policy=ToolLoop()).run("6*7?").answer
+        == "It is 42."
+    )
     *_, called, result = server.seen[1]["messages"]
     assert json.loads(called["tool_calls"][0]["function"]["arguments"]) == {"expression": "6*7"}
     assert result["tool_call_id"] == "a"

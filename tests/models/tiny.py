@@ -42,6 +42,14 @@ BARE_TEMPLATE = (
     "{% set f = m.tool_calls[0].function %}{{ {'name': f.name, 'parameters': f.arguments} | tojson }}"
     "{% endif %}<|close|>{% endfor %}{% if add_generation_prompt %}<|open|>assistant\n{% endif %}"
 )
+# In the style of SmolLM3: a date, a switch in the system text, and tools that are listed while calls are not written.
+LISTING_TEMPLATE = (
+    "<|open|>system\nToday: {{ strftime_now('%d %B %Y') }}\n"
+    "{% if '/think' in messages[0].content %}THINKING{% endif %}"
+    '{% if tools %}{{ tools }} Write <tool_call>\n{"name": NAME, "arguments": OBJECT}\n</tool_call>{% endif %}'
+    "{% for m in messages %}<|open|>{{ m.role }}\n{{ m.content }}<|close|>{% endfor %}"
+    "{% if add_generation_prompt %}<|open|>assistant\n{% endif %}"
+)
 _TEXT = [
     'Hello there, the sum is a number. {"name": "add", "arguments": {"n": 12}} user assistant system'
 ] * 3

@@ -1,5 +1,6 @@
 """Reading notes, indexing them and searching them. Importing this loads neither torch nor FAISS."""
 
+from .document import FRONT_MATTER
 from .embedder import DEFAULT_EMBEDDER, Embedder
 from .erasure import forget_folder
 from .excerpts import Excerpt
@@ -10,6 +11,7 @@ from .updating import IndexReport, Skipped
 
 __all__ = [
     "DEFAULT_EMBEDDER",
+    "FRONT_MATTER",
     "MAX_QUERY_CHARS",
     "Embedder",
     "Excerpt",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from ...core import Answer, Checked, Citation, Passage, Request, SystemMessage, UserMessage
-from ...retrieval import Embedder, NotesIndex
+from ...retrieval import FRONT_MATTER, Embedder, NotesIndex
 from ..turn import Steps, Turn
 from ..window import Prompt, worked
 from .claims import Claim, is_borne_out
@@ -122,6 +122,7 @@ def _material(turn: Turn, index: NotesIndex, count: int) -> Steps[tuple[list[Pas
         # `forget` finds the records that quote a note by its path.
         yield from (Checked("subject", True, path) for path in paths)
         spread = [passage for path in paths for passage in index.passages(path, turn.context)]
+        spread = [passage for passage in spread if passage.heading != FRONT_MATTER]
         return _representatives(spread, count, index.embedder), []
     found = yield from search(turn, subject)
     # A heading may cover several topics, so passages that name the subject themselves are preferred.

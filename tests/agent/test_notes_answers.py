@@ -208,6 +208,17 @@ def test_a_summary_covers_the_named_note_and_quotes_it_where_the_model_invents(a
     assert_exact(answer.citations)
 
 
+def test_front_matter_is_no_point_of_a_summary(tmp_path):
+    tags = "tags: [one, two, three, four, five, six, seven, eight, nine, ten, eleven, zebra]"
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "tides.md").write_text(f"---\n{tags}\n---\n\nThe moon pulls the sea.\n")
+    index = NotesIndex([tmp_path / "notes"], tmp_path / "store")
+    model = ScriptedModel(in_order("tides", "There are 96 tides."), in_order("summarise"))
+    answer = Agent(model, policy=NotesPolicy(index)).run("summarise tides")
+    index.close()
+    assert "moon" in answer.answer and "zebra" not in answer.answer
+
+
 def test_a_quiz_keeps_its_answers_for_the_next_turn(assistant):
     conversation = Conversation()
     quiz = assistant("AdamW", "Why do we train with AdamW?", route="quiz you").run(

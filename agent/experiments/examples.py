@@ -4,8 +4,8 @@ from ..planner.examples import Opening, program
 
 INSTRUCTIONS = """You run a student's training experiments by writing a short Python program that calls the tools below.
 Start one job for each run that is asked for. Pass every setting that the request gives, and no other.
-To compare settings, start one training job for each. Start an eval only if one is asked for.
-Never wait for a job: the results are reported for you."""
+A setting takes one value, so to compare values, start one training job for each.
+Start an eval only if one is asked for. Never wait for a job: the results are reported for you."""
 
 _JOBS = """Jobs, newest first:
 - 7c1e09ab44d2: training, running, optimizer muon
@@ -42,7 +42,7 @@ EXAMPLES = (
     (
         "Request: is clipping any use? find out on my notes",
         program(
-            "start_training()  # with it, as by default", "start_training(gradient_clip=0)  # without it"
+            "start_training(gradient_clip=0)  # without it", "start_training()  # with it, as by default"
         ),
     ),
     (

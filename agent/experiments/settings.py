@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any
 
 from ...core import SystemMessage, ToolCall, UserMessage
@@ -48,32 +49,36 @@ class SettingsCheck:
             return replace(run, error=CANNOT, reason="unclear")
         if run.error or not run.held:
             return run
-        used = known_figures(
-            map(str, [*run.program.literals, len(run.held), *(each.arguments for each in run.held)])
-        )
+        written = list(map(_without_defaults, run.held))
+        runs = _off_against_default(written, known_figures([self.turn.question]))
+        literals = run.program.literals if runs == written else ()
+        used = known_figures(map(str, [*literals, len(runs), *(each.arguments for each in runs)]))
         unused = [
             text for text, readings in stated_figures(self.turn.question).items() if used.isdisjoint(readings)
         ]
-        if unused and not has_seen_prose:
+        if unused and not (has_seen_prose and runs == written):
             return replace(run, error=f"It makes no use of {unused[0]}, which the request gives.")
-        held, runs = [], list(map(_without_defaults, run.held))
+        held = []
         for call in runs:
             kept = {}
             for name, value in call.arguments.items():
                 if _varies(name, call, runs) or (yield from self._is_asked(call, name, value)):
                     kept[name] = value
             held.append(ToolCall(name=call.name, arguments=kept))
+        if len({(call.name, repr(call.arguments)) for call in held}) < len(held):
+            return replace(run, error="Two of the runs would be the same. Start each once.")
         return replace(run, held=held, output="")
 
     def _is_asked(self, call: ToolCall, name: str, value: Any) -> Steps[bool]:
         schema = next(spec.input_schema for spec in self.turn.tools.list_tools() if spec.name == call.name)
         is_own = Counter(map(str, call.arguments.values()))[str(value)] == 1
         is_stated = tokens(str(value)) <= tokens(self.given) | known_figures([self.turn.question])
+        meaning = schema["properties"][name].get("description", "")
+        # The description's own word for the default, as in data=["notes"], need not name a file.
+        is_stated &= not (isinstance(value, list) and tokens(str(value)) <= tokens(meaning))
         if name in schema.get("required", ()) or LATER_MARK.search(str(value)) or (is_own and is_stated):
             return True
-        question = _ASKED.format(
-            self.turn.question, name, schema["properties"][name].get("description"), name, value
-        )
+        question = _ASKED.format(self.turn.question, name, meaning, name, value)
         if question not in self._verdicts:
             prompt = Prompt(_JUDGE, [UserMessage(question)], lasting=True)
             self._verdicts[question] = (
@@ -87,6 +92,20 @@ def _without_defaults(call: ToolCall) -> ToolCall:
     return ToolCall(
         name=call.name, arguments={k: v for k, v in call.arguments.items() if v != defaults.get(k)}
     )
+
+
+def _off_against_default(calls: list[ToolCall], given: set[Decimal]) -> list[ToolCall]:
+    """Asked whether a setting matters, programs agree on 0 and each make up the other values. The default serves."""
+    for off in calls:
+        for name in (
+            name for name, value in off.arguments.items() if type(value) in (int, float) and not value
+        ):
+            rest = {key: value for key, value in off.arguments.items() if key != name}
+            others = [each.arguments for each in calls if each is not off]
+            chosen = known_figures(str(each[name]) for each in others if name in each)
+            if all(each | {name: 0} == off.arguments for each in others) and not chosen <= given:
+                return [off, ToolCall(name=off.name, arguments=rest)]
+    return calls
 
 
 def _varies(name: str, call: ToolCall, calls: Sequence[ToolCall]) -> bool:

@@ -159,3 +159,13 @@ EXAMPLES: tuple[Example, ...] = (
         ),
     ),
 )
+# Only beside attached files. Without it the model reaches for pandas, or copies the preview as the data.
+FILE_EXAMPLE: Example = (
+    "File pupils.csv begins:\nname,age,fee\nIda,9,25\nTom,12,30\n...\n\nRequest: what do the over-tens pay on average?",
+    program(
+        "import csv  # There is no pandas.",
+        'rows = list(csv.DictReader(open("pupils.csv", encoding="utf-8-sig")))',
+        'fees = [float(row["fee"]) for row in rows if int(row["age"]) > 10]',
+        'print("Mean fee:", sum(fees) / len(fees))',
+    ),
+)

@@ -13,7 +13,7 @@ from ..window import Prompt, brief, clip, worked
 from .agreement import numbers, tokens
 from .functions import LATER_MARK, listing
 from .program import is_prose
-from .prompt import Brief
+from .prompt import Brief, file_previews
 from .rehearsal import Rehearsal, Stage
 from .survey import Survey
 
@@ -24,6 +24,7 @@ _YES, _NO = "Yes", "No"
 _GIVEN = "{request}\nTool:\n{tool}\nDoes the text above the tool give or imply {name}={value!r}?"
 _SAME_FAULT = "{read} failed: {error}\nTool:\n{tool}\nWould {call} fail for the same reason?"
 _FITS = "Tool: {tool}\nRequest: {request}\nDoes the request ask for what this tool does?"
+_NEEDS_FILE = "{files}\nRequest: {request}\nIs the request about what is in a file above?"
 _JUDGED_CHARS, _JUDGED_TOOLS = 1200, 5
 _POSSIBLE = (
     0.15  # A value that the model knows, such as the cards in a deck, gets low odds. One made up gets lower.
@@ -87,7 +88,8 @@ class Guards:
         """The run, with an error if it has such a fault."""
         if not has_seen_prose:
             self._planned |= run.program.names
-        if not run.program.names & self._stage.tools.keys() and run.program.uses_libraries:
+        uses_only_libraries = run.program.uses_libraries and not run.program.names & self._stage.tools.keys()
+        if uses_only_libraries and not self._stage.attachments:  # It takes a library to read a file.
             for name, spec in list(self._brief.tools.items())[:_JUDGED_TOOLS]:
                 question = _FITS.format(
                     tool=f"{name}: {summary(spec)}", request=self._brief.request[:_JUDGED_CHARS]
@@ -98,6 +100,8 @@ class Guards:
             return (yield from self._guessed(run, run.calls[-1][0])) or run
         if run.error:
             return run
+        if (yield from self._neglects_files(run)):
+            return replace(run, error=f"It must read its data from {' or '.join(self._stage.attachments)}.")
         if run.program.only_prints:
             return replace(run, error="It only prints text. Compute the answer.", reason=IN_WORDS)
         # A tool's result may hold an order. It cannot add a kind of change to those that the request led to.
@@ -136,6 +140,14 @@ class Guards:
                     return replace(run, error=guess, reason="missing")
                 return replace(run, error=f"{guess} Leave it out.", reason="code_failed")
         return None
+
+    def _neglects_files(self, run: Rehearsal) -> Steps[bool]:
+        """It would work on the preview, or on data of its own making."""
+        files = self._stage.attachments
+        if not files or any(name in str(each) for name in files for each in run.program.literals):
+            return False
+        request = self._brief.request[:_JUDGED_CHARS]
+        return (yield from self._says_yes(_NEEDS_FILE.format(files=file_previews(files), request=request)))
 
     def _ignored(self, run: Rehearsal) -> str | None:
         """A thing that the request names and a tool knows, and that only the program's wording mentions."""

@@ -14,7 +14,7 @@ from ..limits import LimitReached
 from ..loop import DEFAULT_INSTRUCTIONS, ToolLoop
 from ..shortlist import Shortlist
 from ..turn import Steps, Turn
-from .examples import EXAMPLES, INSTRUCTIONS, Example, Opening
+from .examples import EXAMPLES, FILE_EXAMPLE, INSTRUCTIONS, Example, Opening
 from .follow_up import with_last_result
 from .functions import by_identifier, listing
 from .guards import IN_WORDS
@@ -71,7 +71,7 @@ class Planner:
             tools = self._that_fit(turn, tools)
         brief = Brief(
             instructions="\n".join(filter(None, [INSTRUCTIONS, self.instructions])),
-            examples=self.examples,
+            examples=[*self.examples, FILE_EXAMPLE] if runner.attachments else self.examples,
             tools={name: spec for name, spec in named.items() if spec in tools},
             history=turn.history if needs_history else (),
             request=turn.standalone,

@@ -162,7 +162,7 @@ def _preview(name: str, file: Path) -> str:
         head = content.read(_PREVIEW_BYTES)
     lines = head.decode("utf-8-sig", errors="replace").splitlines()[:_PREVIEW_LINES]
     return (
-        "\n".join([f"File {name} begins:", *lines])
+        "\n".join([f"File {name} begins:", *lines, "..."])
         if lines and b"\0" not in head
         else f"File {name} is there."
     )

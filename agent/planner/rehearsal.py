@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from ...core import ToolCall, ToolError, ToolResult, ToolSpec
@@ -51,6 +52,10 @@ class Stage:
         self._turn, self._runner = turn, runner
         self._reads: dict[tuple[str, int, int], Outcome] = {}
         self._approved: set[str] = set()
+
+    @property
+    def attachments(self) -> Mapping[str, Path]:
+        return self._runner.attachments
 
     @property
     def reads(self) -> list[Outcome]:

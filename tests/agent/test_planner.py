@@ -386,6 +386,15 @@ def test_programs_read_attached_files_and_only_the_winners_files_are_kept(tmp_pa
     assert "File runs.csv begins:\nloss\n3" in last_prompt(agent) and "run_python" not in last_prompt(agent)
 
 
+@pytest.mark.parametrize(("is_about_file", "answer"), [(True, "8"), (False, "7")])
+def test_a_request_about_a_file_is_not_answered_from_made_up_data(tmp_path, is_about_file, answer):
+    (tmp_path / "runs.csv").write_text("loss\n3\n5\n")
+    (runner := CodeRunner(tmp_path / "out")).attach(tmp_path / "runs.csv")
+    reads = "print(sum(map(int, open('runs.csv').readlines()[1:])))"
+    model = programmer(*["print(sum([3, 4]))"] * 3, reads, is_given=is_about_file)
+    assert Agent(model, [runner]).run("Add them up").answer == answer
+
+
 def test_a_follow_up_sees_the_conversation():
     agent, conversation = (
         Agent(programmer(*["print(6 * 7)"] * 3, "print(7 * 7)"), [calculate]),

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from scripted import programmer
 
 from surefoot.core import SurefootError
 
@@ -27,6 +28,34 @@ def test_a_program_becomes_just_its_runs(sub_agent, code, expected):
     agent.run(code)
     assert planned == expected
     assert "gradient_clip: float = 1.0. Largest gradient norm" in agent.model.written[0].messages[0].text
+
+
+@pytest.mark.parametrize(
+    ("request_", "code", "expected"),
+    [
+        (
+            "is warmup any use?",
+            "for count in [0, 7, 50]:\n    start_training(warmup_steps=count)",
+            [{"warmup_steps": 0}, {}],
+        ),
+        (
+            "warmup of 0 against 7",
+            "for count in [0, 7]:\n    start_training(warmup_steps=count)",
+            [{"warmup_steps": 0}, {"warmup_steps": 7}],
+        ),
+        ("train on my notes", "start_training(data=['notes'])", [{}]),
+    ],
+)
+def test_a_value_that_the_model_made_up_gives_way_to_the_default(sub_agent, request_, code, expected):
+    agent, planned = replace(sub_agent(), model=programmer(code, is_given=False)), []
+
+    def stop_at_planning(kind, specs):
+        planned.extend(specs)
+        raise SurefootError("Planned.")
+
+    agent.policy = replace(agent.policy, plan=stop_at_planning)
+    assert "Planned." in agent.run(request_).answer
+    assert planned == expected
 
 
 @pytest.mark.parametrize(

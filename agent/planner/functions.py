@@ -99,8 +99,9 @@ def _coerced(value: Any, name: str, schema: JsonSchema) -> Any:
         return [
             float(item) if is_float and type(item) is int else _coerced(item, name, items) for item in value
         ]
-    is_record = isinstance(value, dict) and schema.get("type") in ("string", "integer")
-    return value.get(name, value.get("id", value)) if is_record else value
+    if isinstance(value, dict) and schema.get("type") in ("string", "integer"):
+        return value.get(name, value.get("id", value))
+    return value
 
 
 def _parameters(spec: ToolSpec) -> dict[str, JsonSchema]:

@@ -71,7 +71,7 @@ def _agreed(turn: Turn) -> Steps[Rehearsal]:
         lasting=True,
         has_fixed_tools=True,
     )
-    if (opening := (yield from choose_opening(turn, brief))) != Opening.PROGRAM:
+    if (opening := (yield from choose_opening(turn, brief, bar=0.5))) != Opening.PROGRAM:
         raise LimitReached("unclear", (yield from in_words(turn, brief, opening)).answer)
     vote = Vote(turn, brief, Stage(turn, tools, default_runner()), SettingsCheck(turn, brief.given))
     yield from vote.announce(group := (yield from vote.winners()))

@@ -49,6 +49,8 @@ class SettingsCheck:
             return replace(run, error=CANNOT, reason="unclear")
         if run.error or not run.held:
             return run
+        if None in run.program.literals:
+            return replace(run, error="None leaves a setting at its default. To switch one off, pass 0.")
         written = list(map(_without_defaults, run.held))
         runs = _off_against_default(written, known_figures([self.turn.question]))
         literals = run.program.literals if runs == written else ()

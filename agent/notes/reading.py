@@ -12,7 +12,7 @@ from ...core import Answer, Checked, Citation, Passage, Reply, Request, SystemMe
 from ...retrieval import Embedder
 from ..checks.figures import unsupported_figures
 from ..turn import Steps, Turn
-from ..window import Prompt
+from ..window import Prompt, worked
 from .claims import Claim, is_borne_out, labels, split_claims
 from .evidence import Quote, as_question, batches, content_words, not_in_notes, present
 from .names import unsupported_names
@@ -21,12 +21,30 @@ from .relevance import Relevance
 if TYPE_CHECKING:
     from ...models.checkers import Checkers
 
+_ASK = "Notes:\n{notes}\n\nBased on the notes above, answer in one sentence: {question}"
+_EXAMPLE_NOTES = (
+    "[Tides]\nSpring tides come at new and full moon, when the sun and the moon pull in line.\n\n"
+    "[Harbours]\nA wet dock has gates, so that ships stay afloat at low water. The first was opened in 1715."
+)
+# Left to itself the model rewords and adds what it knows, and the checks then find no source for the draft.
 _FIXED = [
     SystemMessage(
-        "You answer questions about the user's notes. Reply in one sentence, using the notes' own words."
-    )
+        "You answer questions about the user's notes. Reply in one short sentence, using the notes' own words. "
+        "Add nothing of your own."
+    ),
+    *worked(
+        [
+            (_ASK.format(notes=_EXAMPLE_NOTES, question=question), answer)
+            for question, answer in [
+                (
+                    "What's the point of closing off a dock?",
+                    "It has gates so that ships stay afloat at low water.",
+                ),
+                ("When does the sea rise highest?", "Spring tides come at new and full moon."),
+            ]
+        ]
+    ),
 ]
-_ASK = "Notes:\n{notes}\n\nBased on the notes above, answer in one sentence: {question}"
 _CITATION_MARK = re.compile(r"(?:^|\s|(?<=[.,;]))(?:\[\^?\d{1,2}\])+(?=[\s.,;]|$)")
 _EVIDENCE_CHARS = 2200
 _DRAFT_TOKENS = 64

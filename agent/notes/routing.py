@@ -65,6 +65,7 @@ _FIXED = [
     *worked([(f"{setting}New message: {message}", route.value) for setting, message, route in _EXAMPLES]),
 ]
 _ROUTED_CHARS, _EARLIER_CHARS = 800, 200
+_MAY_NEED_NOTES = 0.07
 
 
 def route(
@@ -85,6 +86,9 @@ def route(
     choice = yield from turn.choose(
         "route", prompt, [each.value for each in Route if is_open.get(each, True)]
     )
+    needs_notes = choice.probabilities[Route.NOTES] + choice.probabilities[Route.NOTES_THEN_PROGRAM]
+    if choice.best == Route.PROGRAM and needs_notes >= _MAY_NEED_NOTES and not attachments:
+        return Route.NOTES_THEN_PROGRAM  # Without the notes, programs make a missing figure up.
     # In doubt, search: that route ends in the most checks, and changes nothing.
     return Route(choice.best) if choice.probabilities[choice.best] >= 0.5 else Route.NOTES
 

@@ -35,11 +35,9 @@ _READING = [
 ]
 
 
-def choose_opening(turn: Turn, brief: Brief) -> Steps[Opening]:
+def choose_opening(turn: Turn, brief: Brief, bar: float = _WORTH_A_PROGRAM) -> Steps[Opening]:
     choice = yield from turn.choose("plan 0", brief.prompt(turn.model), list(Opening))
-    return (
-        Opening.PROGRAM if choice.probabilities[Opening.PROGRAM] >= _WORTH_A_PROGRAM else Opening(choice.best)
-    )
+    return Opening.PROGRAM if choice.probabilities[Opening.PROGRAM] >= bar else Opening(choice.best)
 
 
 def in_words(turn: Turn, brief: Brief, opening: Opening, lack: str = "") -> Steps[Answer]:

@@ -8,7 +8,7 @@ python benchmarks/planner_peers.py TASKS.py smolagents|loop [--tasks 1,3,5]
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ def code_agent(model: Any) -> Callable[[Task], str]:
     class OnOurEngine(smolagents.Model):
         """Through the model's own template, which keeps the `<code>` tokens that it was trained on."""
 
-        def generate(self, messages: list[Any], stop_sequences: list[str], **_: Any) -> Any:
+        def generate(self, messages: list[Any], stop_sequences: Sequence[str] = (), **_: Any) -> Any:
             turns = get_clean_message_list(messages, tool_role_conversions, flatten_messages_as_text=True)
             turns = [turn | {"role": getattr(turn["role"], "value", turn["role"])} for turn in turns]
             prompt = tokenizer.apply_chat_template(

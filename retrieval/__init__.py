@@ -1,5 +1,6 @@
 """Reading notes, indexing them and searching them. Importing this loads neither torch nor FAISS."""
 
+from .browsing import Outline
 from .document import FRONT_MATTER
 from .embedder import DEFAULT_EMBEDDER, Embedder
 from .erasure import forget_folder
@@ -17,6 +18,7 @@ __all__ = [
     "Excerpt",
     "IndexReport",
     "NotesIndex",
+    "Outline",
     "SearchAids",
     "Skipped",
     "forget_folder",

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..core import Passage, SurefootError
 from ..core.storage import shows_damage
 from .chunking import Chunk
-from .words import indexable, match_terms
+from .words import indexable, match_phrase
 
 FORMAT_VERSION = 3
 StoredVectors = dict[int, NDArray[np.float16]]
@@ -280,8 +280,7 @@ class Database:
         query = (
             "SELECT 1 FROM chunk_words(?) JOIN chunks ON id = chunk_words.rowid WHERE instr(chunks.text, ?)"
         )
-        phrase = match_terms([indexable(text).replace('"', " ").replace("\0", " ")])
-        return bool(self._run(f"{query} LIMIT 1", (phrase, text)).fetchall())
+        return bool(self._run(f"{query} LIMIT 1", (match_phrase(text), text)).fetchall())
 
     def renames(self) -> dict[Path, Path]:
         """The new name of each file or folder that was seen to move."""
@@ -314,6 +313,11 @@ class Database:
 
     def chunks_of(self, file: int) -> list[StoredChunk]:
         return self._chunks("chunks.id BETWEEN ? AND ?", *_ids_of(file))
+
+    def heading_sizes(self, file: int) -> dict[str | None, int]:
+        """The characters under each heading, in the file's order."""
+        query = "SELECT heading, sum(length(text)) FROM chunks WHERE id BETWEEN ? AND ? GROUP BY heading"
+        return dict(self._run(f"{query} ORDER BY min(id)", _ids_of(file)))
 
     def _chunks(self, condition: str, *values: int | str) -> list[StoredChunk]:
         rows = self._run(

@@ -12,6 +12,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 
 from ..core import CallContext, Passage, SurefootError
+from .browsing import Outline, find_mentions, outline, passages_around
 from .database import DamagedIndex, Database, StoredChunk, open_database
 from .embedder import DEFAULT_EMBEDDER, Embedder
 from .erasure import LostLines, clear_removed, discard
@@ -19,6 +20,7 @@ from .excerpts import Excerpt, excerpt, find_note
 from .neighbours import Neighbours
 from .passages import choose_passages
 from .ranking import Ranking, SearchAids, rank_chunks
+from .readers.formats import is_table
 from .spelling import mend_spelling
 from .updating import IndexReport, Update, survey
 
@@ -99,6 +101,27 @@ class NotesIndex:
     def passages(self, path: str, context: CallContext | None = None) -> list[Passage]:
         """The whole of one note, in order."""
         return [chunk.passage() for chunk in self._note(path, context)[1]]
+
+    def outlines(self, context: CallContext | None = None) -> list[Outline]:
+        """The headings and size of each note, by path."""
+        return self._when_fresh(
+            lambda database: [outline(database, *note) for note in sorted(self._notes.items())], context
+        )
+
+    def tables(self, context: CallContext | None = None) -> list[str]:
+        """The paths of the notes that are CSV, TSV or Excel files."""
+        return list(filter(is_table, self.documents(context)))
+
+    def mentions(self, phrase: str, context: CallContext | None = None) -> list[Passage]:
+        """One passage of every note that holds the word or phrase in its text, headings or name."""
+        phrase = _checked(phrase, 1)
+        return self._when_fresh(lambda database: find_mentions(database, phrase), context)
+
+    def around(
+        self, passage: Passage, before: int = 1, after: int = 1, context: CallContext | None = None
+    ) -> list[Passage]:
+        """The whole passages that hold this one, with their neighbours, in the note's order."""
+        return passages_around(self._note(passage.path, context)[1], passage, before, after)
 
     def close(self) -> None:
         """Ends the vector search process, which otherwise ends with this one. The index stays usable."""

@@ -40,3 +40,8 @@ def query_terms(query: str) -> list[str]:
 def match_terms(terms: Sequence[str], operator: Literal["AND", "OR"] = "OR") -> str:
     """An FTS5 query. Terms hold no quotes, so in quotes none of them is read as syntax."""
     return f" {operator} ".join(f'"{term}"' for term in terms)
+
+
+def match_phrase(text: str) -> str:
+    """An FTS5 query for the words of any text, in their order."""
+    return match_terms([indexable(text).replace('"', " ").replace("\0", " ")])

@@ -69,6 +69,10 @@ def is_key_file(name: str) -> bool:
     return _KEY_FILE.fullmatch(name.lower()) is not None
 
 
+def is_table(name: str) -> bool:
+    return name.lower().endswith((".csv", ".tsv", ".xlsx", ".xlsm"))
+
+
 def may_hold_pictures(name: str) -> bool:
     return name.lower().endswith(_WITH_PICTURES)
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from ..core.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from .assemble import Assistant, open_code_runner
+    from .agents.builder import open_code_runner
+    from .assemble import Assistant
     from .scope import open_notes
     from .settings import Settings, load_settings
 
@@ -15,7 +16,7 @@ _MODULES = {
     "Assistant": ".assemble",
     "Settings": ".settings",
     "load_settings": ".settings",
-    "open_code_runner": ".assemble",
+    "open_code_runner": ".agents.builder",
     "open_notes": ".scope",
 }
 

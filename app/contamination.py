@@ -14,7 +14,7 @@ from ..evals.contamination.report import Finding, Report, Verdict
 from ..evals.contamination.scan import NothingToScan, scan
 from ..retrieval.walk import find_notes
 from ..training.manifest import Manifest, read_manifest, trained_sections
-from .assemble import open_model
+from .agents.builder import open_model
 from .outputs import Output
 from .settings import Settings
 from .state import absolute, files_in
@@ -155,6 +155,6 @@ def _add_training_data(corpus: Corpus, model: str, manifest: Manifest) -> None:
 
 def _detectors(settings: Settings, context: CallContext) -> "Detectors":
     from ..evals.contamination.detectors import Detectors
-    from ..evals.likelihood import local
+    from ..evals.scoring.likelihood import local
 
     return Detectors(local(open_model(settings, context)), settings.seed, context)

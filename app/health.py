@@ -19,10 +19,10 @@ from ..retrieval.database import DamagedIndex
 from ..retrieval.erasure import discard, index_files, is_damaged
 from ..retrieval.walk import find_notes
 from ..tools.code import confinement_status
-from .jobs import open_jobs
-from .scope import INDEX_FOLDER, check_notes
+from .job_queue import open_jobs
+from .scope import check_notes
 from .settings import Settings
-from .state import SETTINGS_FILE, writing_to
+from .state import INDEX_FOLDER, SETTINGS_FILE, writing_to
 
 _GB = 1e9
 

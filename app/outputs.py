@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ..core import SurefootError
 from ..core.storage import write_atomically
-from .sources import content_hash
+from .history.sources import content_hash
 from .state import absolute, changing, parse_stored, to_stored
 
 _FILE = "outputs.json"

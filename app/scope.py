@@ -9,9 +9,7 @@ from ..retrieval import IndexReport, NotesIndex, Skipped
 from ..retrieval.erasure import LostLines
 from ..retrieval.walk import find_notes
 from .settings import Settings
-from .state import writing_to
-
-INDEX_FOLDER = "index"
+from .state import INDEX_FOLDER, writing_to
 
 
 def open_notes(settings: Settings) -> NotesIndex:
@@ -22,7 +20,7 @@ def open_notes(settings: Settings) -> NotesIndex:
 
 
 def _redact(home: Path, lost: LostLines) -> None:
-    from .redaction import redact  # Most runs change no note.
+    from .erasure.redaction import redact  # Most runs change no note.
 
     redact(home, lost)
 

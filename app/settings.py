@@ -99,9 +99,9 @@ def load_settings(**flags: Any) -> Settings:
     in_file, outside = _from_file(home / SETTINGS_FILE), _from_variables() | _from_flags(flags)
     settings = _validated(home, in_file | outside)
     if flags.get("model") and not settings.base_url:
-        from .checkpoints import checkpoint_named
+        from .checkpoint_names import checkpoint_named
 
-        settings = settings.model_copy(update={"model": checkpoint_named(settings, settings.model)})
+        settings = settings.model_copy(update={"model": checkpoint_named(home, settings.model)})
     if "notes" in outside:
         return settings
     standing = [*(settings.notes if "notes" in in_file else ()), *saved_folders(home)]

@@ -17,6 +17,7 @@ from ..core import SurefootError
 Stored = TypeVar("Stored", bound=BaseModel)
 
 SETTINGS_FILE = "settings.toml"
+INDEX_FOLDER, JOBS_FOLDER = "index", "jobs"
 STORED_FOLDERS = ("conversations", "evals", "files", "index", "jobs", "lessons", "runs")
 """Erasure searches all of these, so anything that could hold the user's text must be kept in one of them."""
 TEXTLESS_FILES = (SETTINGS_FILE, "folders.json", "mcp-token", "outputs.json", "state.lock")

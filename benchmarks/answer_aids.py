@@ -13,9 +13,9 @@ from typing import Any
 
 from surefoot.agent import Agent, Aids, NotesPolicy
 from surefoot.core import CallContext, Choice, Model, Reply, Request, Session
-from surefoot.evals.notes_qa import NOTES_QA
 from surefoot.evals.runner import run_suite
 from surefoot.evals.suite import Setup
+from surefoot.evals.suites.notes_qa import NOTES_QA
 from surefoot.models import load_model
 from surefoot.retrieval import NotesIndex
 from surefoot.tools.code import CodeRunner

@@ -17,7 +17,7 @@ from sklearn.metrics import roc_auc_score
 from surefoot.core import CallContext
 from surefoot.evals.contamination.detectors import Detectors
 from surefoot.evals.contamination.report import ModelSummary
-from surefoot.evals.likelihood import distributions, encode, local
+from surefoot.evals.scoring.likelihood import distributions, encode, local
 from surefoot.evals.statistics import Estimate, estimate
 from surefoot.models import load_model
 from surefoot.models.local import LocalModel

@@ -31,11 +31,11 @@ from surefoot.core import (
     ToolResult,
     UserMessage,
 )
-from surefoot.evals.bfcl import BFCL, Described
-from surefoot.evals.bfcl_matching import mismatch
-from surefoot.evals.scorers import numbers_in
+from surefoot.evals.scoring.scorers import numbers_in
 from surefoot.evals.statistics import Estimate, estimate, paired_difference
 from surefoot.evals.suite import Sample
+from surefoot.evals.suites.bfcl import BFCL, Described
+from surefoot.evals.suites.bfcl_matching import mismatch
 from surefoot.models import load_model
 from surefoot.training import Row, TrainSpec, train
 from surefoot.training.chats import Chat

@@ -15,7 +15,7 @@ from typing import Any
 from surefoot.agent import Agent, ToolLoop
 from surefoot.agent.planner.functions import returned_schema
 from surefoot.core import CallContext, Sampling
-from surefoot.evals.agent_tasks import Task, read_tasks
+from surefoot.evals.suites.agent_tasks import Task, read_tasks
 from surefoot.models import load_model
 from surefoot.models.engine import Engine
 from surefoot.tools import Tool

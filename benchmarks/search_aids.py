@@ -11,8 +11,8 @@ from statistics import mean
 
 from surefoot.agent import Agent
 from surefoot.core import CallContext
-from surefoot.evals.retrieval import RETRIEVAL
 from surefoot.evals.suite import Setup
+from surefoot.evals.suites.retrieval import RETRIEVAL
 from surefoot.retrieval import Embedder, NotesIndex, SearchAids
 
 

@@ -22,7 +22,7 @@ def delegate(
 ) -> None:
     """Have a sub-agent train, compare or evaluate models as jobs, and report when they end."""
     from ..app.settings import load_settings
-    from .rendering import show_answer
+    from .answer_views import show_answer
     from .screen import print_json, stderr, stdout
     from .turns import Turns
 

@@ -22,7 +22,7 @@ from .options import (
 
 if TYPE_CHECKING:
     from ..evals.metrics import EvalResult
-    from ..evals.thresholds import Threshold
+    from ..evals.reports.thresholds import Threshold
 
 eval_app = Typer(help="Measure a model on tasks with known answers.", rich_markup_mode=None)
 
@@ -95,11 +95,11 @@ def run_eval(
     as_json: Json = False,
 ) -> None:
     """Run a suite, and report each metric with its 95% interval."""
-    from ..app.evaluating import evaluate
+    from ..app.experiments.suites import evaluate
     from ..app.settings import load_settings
     from ..core import SurefootError
+    from ..evals.reports.thresholds import parse_threshold
     from ..evals.spec import spec_from_flags
-    from ..evals.thresholds import parse_threshold
     from .activity import Activity
     from .jobs import submit
     from .screen import stderr
@@ -143,8 +143,8 @@ def run_eval(
 @eval_app.command("list")
 def list_suites(as_json: Json = False) -> None:
     """List the suites, and the newest logs."""
-    from ..app.eval_logs import saved_logs
-    from ..app.evaluating import SUITES
+    from ..app.experiments.eval_logs import saved_logs
+    from ..app.experiments.suites import SUITES
     from ..app.settings import load_settings
     from .screen import print_json, stdout
 
@@ -169,10 +169,10 @@ def score_log(
     as_json: Json = False,
 ) -> None:
     """Score a log again, without the model."""
-    from ..app.eval_logs import open_log, score_again
+    from ..app.experiments.eval_logs import open_log, score_again
     from ..app.settings import load_settings
+    from ..evals.reports.thresholds import parse_threshold
     from ..evals.spec import split_at_commas
-    from ..evals.thresholds import parse_threshold
 
     thresholds = [parse_threshold(text) for text in fail_under or ()]
     _show(
@@ -188,9 +188,9 @@ def compare_runs(
     as_json: Json = False,
 ) -> None:
     """Compare two runs on the samples that both hold, with paired intervals."""
-    from ..app.eval_logs import compare_logs, open_log
+    from ..app.experiments.eval_logs import compare_logs, open_log
     from ..app.settings import load_settings
-    from ..evals.comparing import COLUMNS, rows_of
+    from ..evals.reports.comparison import COLUMNS, rows_of
     from .screen import print_json, stdout
     from .text import counted, line
 
@@ -221,7 +221,7 @@ def report_log(
     as_json: Json = False,
 ) -> None:
     """Write one self-contained HTML page, with plots and each failure's transcript."""
-    from ..app.eval_logs import open_log, write_report
+    from ..app.experiments.eval_logs import open_log, write_report
     from ..app.settings import load_settings
     from .screen import print_json, stdout
     from .text import line
@@ -237,7 +237,7 @@ def report_log(
 
 
 def _show(result: "EvalResult", as_json: bool, thresholds: Sequence["Threshold"]) -> None:
-    from ..evals.thresholds import shortfalls
+    from ..evals.reports.thresholds import shortfalls
     from .screen import print_json, stderr, stdout
     from .text import counted, line
 

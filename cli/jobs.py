@@ -46,8 +46,8 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a job's state, metrics, loss curves and checkpoint."""
+    from .job_monitor import watch
     from .job_views import save_curves, show_comparison
-    from .job_watching import watch
     from .screen import print_json, stdout
 
     queue = _queue()
@@ -107,9 +107,9 @@ def work(folder: Annotated[str, Argument(metavar="FOLDER", help="A job's folder.
     from .failures import describe
 
     with working(describe) as worker:
-        from ..app import working as kinds  # Only now, so that a failure to import is reported too.
+        from ..app.experiments.worker import work  # Only now, so that a failure to import is reported too.
 
-        kinds.work(absolute(folder), worker)
+        work(absolute(folder), worker)
 
 
 def submit(
@@ -148,8 +148,8 @@ def submit(
 def _see_through(queue: "JobQueue", job: "Job", detach: bool, as_json: bool) -> None:
     """Ctrl-C stops the job, as it would a plain command. A closed terminal does not."""
     from ..core import Cancelled
+    from .job_monitor import watch
     from .job_views import show_start
-    from .job_watching import watch
     from .screen import stderr
 
     if detach:
@@ -190,7 +190,7 @@ def _print(job: "Job", as_json: bool, is_brief: bool = False) -> None:
 
 
 def _queue() -> "JobQueue":
-    from ..app.jobs import open_jobs
+    from ..app.job_queue import open_jobs
     from ..app.settings import load_settings
 
     return open_jobs(load_settings())

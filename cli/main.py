@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from . import asking, contamination, delegate, doctor, evals, generate, jobs, notes, records, serve, train
+from . import ask, contamination, delegate, doctor, evals, generate, jobs, notes, records, serve, train
 
 app = typer.Typer(
     add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
@@ -37,8 +37,8 @@ def surefoot(
 
 
 for command in (
-    asking.chat,
-    asking.ask,
+    ask.chat,
+    ask.ask,
     notes.index,
     notes.search,
     serve.serve,

@@ -13,7 +13,7 @@ def index(notes: Notes = None, embedder: EmbedderName = None, as_json: Json = Fa
     from ..app.scope import open_notes
     from ..app.settings import load_settings
     from .activity import Activity
-    from .rendering import show_report
+    from .answer_views import show_report
     from .screen import print_json, stderr, stdout
 
     settings = load_settings(notes=notes, embedder=embedder)
@@ -36,7 +36,7 @@ def search(
     from ..app.scope import open_notes
     from ..app.settings import load_settings
     from .activity import Activity
-    from .rendering import show_passages, show_skipped
+    from .answer_views import show_passages, show_skipped
     from .screen import print_json, stderr, stdout
 
     settings = load_settings(notes=notes, embedder=embedder)

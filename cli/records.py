@@ -18,7 +18,7 @@ def logs(
     as_json: Json = False,
 ) -> None:
     """List recent runs, or show one with its prompts, calls, checks, tokens and timings."""
-    from ..app.records import Records
+    from ..app.history.records import Records
     from ..app.settings import load_settings
     from .runs import show_run, show_runs
     from .screen import print_json, stdout
@@ -51,7 +51,7 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Erase a conversation, a job, or all that holds the text of some notes or was trained on it."""
-    from ..app.forgetting import forget_by_id, forget_notes
+    from ..app.erasure.eraser import forget_by_id, forget_notes
     from ..app.settings import load_settings
     from ..app.state import absolute, is_id
     from .screen import print_json, stdout

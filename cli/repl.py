@@ -19,9 +19,9 @@ from ..app.scope import check_notes
 from ..app.settings import Settings
 from ..core import Cancelled, SurefootError
 from .activity import share
+from .answer_views import how_to_follow, show_answer
 from .completion import SlashCompleter
 from .failures import describe
-from .rendering import how_to_follow, show_answer
 from .screen import stderr, stdout
 from .slash import COMMANDS, Chat
 from .text import counted, line, plain

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..app.records import Broken, Run, Step
+from ..app.history.records import Broken, Run, Step
 from ..core import (
     Agreed,
     AssistantMessage,
@@ -14,7 +14,7 @@ from ..core import (
     Message,
     Prompted,
 )
-from .rendering import show_agreed, show_answer, show_call
+from .answer_views import show_agreed, show_answer, show_call
 from .screen import Screen
 from .text import brief, counted, line, plain
 

@@ -38,7 +38,7 @@ def serve(
     ] = REPLY_SECONDS,
 ) -> None:
     """Offer your notes, the tools and the assistant to MCP clients."""
-    from ..app.serving import open_parts
+    from ..app.mcp_server import open_parts
     from ..app.settings import load_settings
     from ..servers import serve as serve_toolset
     from ..servers.token import stored_token, token_file
@@ -79,7 +79,7 @@ def mcp_config(
     embedder: EmbedderName = None,
 ) -> None:
     """Print the JSON that adds Surefoot to an MCP client."""
-    from ..app.serving import CLIENTS, launch_config, secret_variables
+    from ..app.mcp_server import CLIENTS, launch_config, secret_variables
     from ..app.settings import load_settings
 
     if client not in CLIENTS:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from ..agent import Conversation
 from ..agent.shortlist import summary
 from ..app.folders import SAMPLE_NOTES, drop_folder, save_folder, saved_folders
-from ..app.jobs import open_jobs
+from ..app.job_queue import open_jobs
 from ..app.scope import check_notes, refresh_notes
 from ..core import Answer, SurefootError
+from .answer_views import show_answer, show_citations, show_passages, show_report
 from .background import Background
 from .job_views import show_jobs
-from .rendering import show_answer, show_citations, show_passages, show_report
 from .screen import Screen
 from .text import line, short_path
 from .turns import Turns

@@ -10,9 +10,9 @@ from functools import partial
 from rich.text import Text
 
 from ..agent.experiments import Proposal, Report
+from ..app.agents.sub_agent import unattended
 from ..app.assemble import Assistant
-from ..app.delegating import unattended
-from ..app.jobs import open_jobs
+from ..app.job_queue import open_jobs
 from ..app.settings import Settings
 from ..core import (
     Agreed,
@@ -31,8 +31,8 @@ from ..core import (
 from ..core.tools import ToolCall, ToolSpec
 from ..retrieval import IndexReport, Skipped
 from .activity import Activity
+from .answer_views import show_agreed, show_answer, show_call, show_result, show_skipped
 from .background import Background, Relay
-from .rendering import show_agreed, show_answer, show_call, show_result, show_skipped
 from .screen import Screen, stderr
 from .text import brief, line, plain
 

@@ -13,9 +13,9 @@ from ..agent import Agent
 from ..agent.turn import Steps, Turn
 from ..agent.window import Prompt
 from ..core import Answer, Request, SurefootError, SystemMessage, UserMessage
-from . import numerals
-from . import scorers as scoring
 from .data import Row, read_rows
+from .scoring import numerals
+from .scoring import scorers as scoring
 from .statistics import Pooled
 from .suite import Output, Sample, SampleRecord, Setup, Solve, Suite
 from .transcript import run_agent
@@ -123,7 +123,7 @@ def _ask(agent: Agent, given: dict[str, Any], setup: Setup) -> Output:
 
 def _surprise(given: dict[str, Any], setup: Setup) -> Output:
     """Of the target as the model's reply, or with no target of the input as plain text."""
-    from .likelihood import encode, local, log_probabilities
+    from .scoring.likelihood import encode, local, log_probabilities
 
     model, question = local(setup.model), given["question"]
     prompt = (
@@ -139,7 +139,7 @@ def solver_with(open_agent: Callable[[Setup], Agent]) -> Callable[[Setup], Abstr
     def solver(setup: Setup) -> Iterator[Solve]:
         agent = open_agent(setup)
         if "perplexity" in (setup.options.get("scorers") or ()):
-            from .likelihood import local
+            from .scoring.likelihood import local
 
             local(setup.model)
 

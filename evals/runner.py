@@ -15,7 +15,7 @@ from ..core import SurefootError
 from ..retrieval.walk import find_notes
 from .log import UNFINISHED, Log, Provenance, read_log
 from .metrics import EvalResult, result_of
-from .solving import solve_all
+from .solver_pool import solve_all
 from .suite import Sample, SampleRecord, Setup, Suite
 
 Screen = Callable[[Sequence[str], list[str]], Mapping[int, str] | None]

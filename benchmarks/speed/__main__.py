@@ -16,8 +16,8 @@ from engines import Engine, LlamaCpp, Local, local_model
 
 from surefoot.agent.window import worked
 from surefoot.core import Request, UserMessage
-from surefoot.evals.notes_qa import NOTES_QA
 from surefoot.evals.suite import Sample
+from surefoot.evals.suites.notes_qa import NOTES_QA
 from surefoot.models import DEFAULT_MODEL
 from surefoot.models.placement import choose_placement
 from surefoot.retrieval import NotesIndex

@@ -10,8 +10,8 @@ from engines import Engine, greedy
 
 from surefoot.agent import Agent, NotesPolicy
 from surefoot.core import Answer, CallContext, Request, SystemMessage, UserMessage
-from surefoot.evals.notes_qa import Label, is_right
 from surefoot.evals.suite import Sample
+from surefoot.evals.suites.notes_qa import Label, is_right
 from surefoot.models.engine import common_prefix
 from surefoot.models.local import LocalModel
 from surefoot.retrieval import NotesIndex

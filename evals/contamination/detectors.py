@@ -10,7 +10,7 @@ from scipy.stats import mannwhitneyu
 
 from ...core import CallContext, SurefootError
 from ...models.local import LocalModel
-from ..likelihood import distributions, encode, log_probabilities
+from ..scoring.likelihood import distributions, encode, log_probabilities
 from ..statistics import estimate
 from .report import Detection, Evidence, ModelSummary
 

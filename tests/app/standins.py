@@ -13,6 +13,7 @@ from scripted import Hang, ScriptedModel, is_for_program
 from surefoot.agent.experiments import hand_over
 from surefoot.agent.window import Prompt
 from surefoot.app import assemble
+from surefoot.app.agents import builder
 from surefoot.core import Answer, Checked, Citation, Reply, Request, ToolCall, Usage, UserMessage
 from surefoot.retrieval import Embedder
 from surefoot.tools.calculator import calculate
@@ -90,7 +91,7 @@ def install(patch):
     """Returns the list of the models that get loaded."""
     loaded = []
     patch(
-        assemble,
+        builder,
         "load_model",
         lambda name, **options: loaded.append(name) or ScriptedModel(guess, no_opinion),
     )

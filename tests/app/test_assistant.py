@@ -13,7 +13,7 @@ from app.fixtures import files_holding
 from app import standins
 from surefoot.agent import limits
 from surefoot.app import Assistant, load_settings
-from surefoot.app.records import Records
+from surefoot.app.history.records import Records
 from surefoot.core import CallContext, Cancelled, Draft, SurefootError
 
 WRITE_FILE = "call run_python " + json.dumps({"code": "open('out.txt', 'w').write('made')"})

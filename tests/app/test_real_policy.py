@@ -2,12 +2,13 @@
 
 from scripted import ScriptedModel, in_order, programmer
 
-from surefoot.app import Assistant, assemble, load_settings
-from surefoot.app.records import Records
+from surefoot.app import Assistant, load_settings
+from surefoot.app.agents import builder
+from surefoot.app.history.records import Records
 
 
 def assistant_on(model, monkeypatch, **settings):
-    monkeypatch.setattr(assemble, "load_model", lambda name, **options: model)
+    monkeypatch.setattr(builder, "load_model", lambda name, **options: model)
     return Assistant(load_settings(**settings))
 
 

@@ -7,7 +7,7 @@ import pytest
 from app.fixtures import files_holding
 from app.standins import DRAFT
 
-from surefoot.app import assemble
+from surefoot.app.agents import builder
 
 HOSTILE = "4817 * 293 * 2 in __init__ [red]x[/red] :smile: \x1b]0;title\x07\x1b[2J\x9b\u202e\rend"
 DEFUSED = r"4817 * 293 * 2 in __init__ [red]x[/red] :smile: \x1b]0;title\x07\x1b[2J\x9b\u202e"
@@ -130,7 +130,7 @@ def test_a_full_disk_gets_one_line_and_loses_no_earlier_turn(surefoot, notes, mo
 
 
 def test_running_out_of_memory_gets_one_line(surefoot, monkeypatch):
-    monkeypatch.setattr(assemble, "load_model", lambda *_, **__: bytearray(2**60))
+    monkeypatch.setattr(builder, "load_model", lambda *_, **__: bytearray(2**60))
     assert is_one_line(surefoot("ask", "hi"), "not enough memory")
 
 

@@ -13,8 +13,8 @@ import pytest
 from app.fixtures import files_holding
 
 from surefoot.app import Assistant, load_settings, open_code_runner
-from surefoot.app.lessons import with_data
-from surefoot.app.records import Records
+from surefoot.app.experiments.training_data import with_data
+from surefoot.app.history.records import Records
 from surefoot.app.state import STORED_FOLDERS, TEXTLESS_FILES
 from surefoot.core import Answer, Checked, Finished, Prompted, Reply, UserMessage
 from surefoot.jobs import Job

@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from surefoot.cli.rendering import show_call
+from surefoot.cli.answer_views import show_call
 from surefoot.cli.screen import Screen
 from surefoot.core import ToolCall
 

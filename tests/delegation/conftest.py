@@ -7,7 +7,7 @@ from scripted import programmer
 
 from surefoot.agent import Agent
 from surefoot.app import load_settings
-from surefoot.app.delegating import build_sub_agent, unattended
+from surefoot.app.agents.sub_agent import build_sub_agent, unattended
 from surefoot.app.jobs import open_capped_jobs
 
 __all__ = ["loaded", "no_outside_settings", "surefoot"]

@@ -8,9 +8,9 @@ from cli.test_terminal import Terminal
 from delegation.trainer import EXITS, WAITS
 
 from surefoot.app import Assistant, load_settings
-from surefoot.app.conversations import Conversations
-from surefoot.app.records import Records
-from surefoot.app.serving import open_parts
+from surefoot.app.history.conversations import Conversations
+from surefoot.app.history.records import Records
+from surefoot.app.mcp_server import open_parts
 from surefoot.core import CallContext, Cancelled
 from surefoot.servers.pending import Interim
 

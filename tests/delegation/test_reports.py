@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from surefoot.agent.experiments.report import outcome
-from surefoot.app.evaluating import DELEGATION
+from surefoot.app.experiments.suites import DELEGATION
 from surefoot.evals.suite import Sample
 from surefoot.jobs import Job
 from surefoot.training.recipe import Recipe

@@ -7,7 +7,7 @@ from delegation.trainer import EARLY_LOSS, EXITS, IS_KILLED_ONCE, WAITS
 
 from surefoot.agent import Conversation
 from surefoot.agent.experiments import run
-from surefoot.app.working import work
+from surefoot.app.experiments.worker import work
 from surefoot.core import CallContext, Prompted, SurefootError, Waiting
 
 COMPARE = "start_training(steps=40, seed={0})\nstart_training(steps=40, seed={0}, warmup_steps=0)"

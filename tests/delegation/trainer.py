@@ -12,9 +12,9 @@ EARLY_LOSS = 7.654
 
 
 def install(patch):
-    from surefoot.app import job_kinds
+    from surefoot.app.experiments import orders
 
-    patch(job_kinds, "_COMMAND", (__file__,))
+    patch(orders, "COMMAND", (__file__,))
 
 
 def train(spec, output, worker):

@@ -3,7 +3,7 @@ from app.fixtures import no_outside_settings
 from cli.conftest import Outcome
 from scripted import ScriptedModel
 
-from surefoot.app import evaluating
+from surefoot.app.experiments import suites
 from surefoot.cli.main import run
 
 __all__ = ["no_outside_settings"]
@@ -15,7 +15,7 @@ def use_model(monkeypatch):
 
     def use(reply, choose=None):
         model = ScriptedModel(reply, choose) if callable(reply) else reply
-        monkeypatch.setattr(evaluating, "open_model", lambda settings, context: model)
+        monkeypatch.setattr(suites, "open_model", lambda settings, context: model)
         return model
 
     return use

@@ -8,7 +8,7 @@ import lxml.html
 import pytest
 from scripted import programmer
 
-from surefoot.app import evaluating
+from surefoot.app.experiments import suites
 from surefoot.core import Cancelled
 from surefoot.evals.log import read_records
 
@@ -83,7 +83,7 @@ def test_csv_as_spreadsheets_save_it_gives_the_same_sample(evals, use_model, tmp
     ],
 )
 def test_a_fault_is_named_before_a_model_is_loaded(evals, monkeypatch, tmp_path, name, content, flags, words):
-    monkeypatch.delattr(evaluating, "open_model")
+    monkeypatch.delattr(suites, "open_model")
     (file := tmp_path / name).write_text(content)
     code, out, err = evals("run", file, *flags)
     assert (code, out, err.count("\n")) == (1, "", 1) and words in err

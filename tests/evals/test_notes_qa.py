@@ -6,9 +6,9 @@ from scripted import ScriptedModel, in_order
 
 from surefoot.agent import Agent
 from surefoot.core import Answer, CallContext, CallSummary, Citation, SurefootError
-from surefoot.evals.notes_qa import FOLLOW_UPS, NOTES_QA, Label, is_right
 from surefoot.evals.runner import run_suite
 from surefoot.evals.suite import Setup
+from surefoot.evals.suites.notes_qa import FOLLOW_UPS, NOTES_QA, Label, is_right
 
 
 def said(text, status="answered", **more):

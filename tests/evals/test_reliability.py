@@ -12,13 +12,13 @@ from scripted import call, programmer
 from surefoot.core import ToolMessage
 from surefoot.evals.log import read_log
 from surefoot.evals.metrics import measure
-from surefoot.evals.reliability import RELIABILITY
-from surefoot.evals.reliability.chains import KINDS, make_chain
-from surefoot.evals.reliability.estimators import pass_k, step_rate
-from surefoot.evals.reliability.judging import Attempt
-from surefoot.evals.reliability.operations import NOTES, OPERATIONS
-from surefoot.evals.reliability.worlds import HELD_OUT, TUNING, World
 from surefoot.evals.suite import SampleRecord
+from surefoot.evals.suites.reliability import RELIABILITY
+from surefoot.evals.suites.reliability.chains import KINDS, make_chain
+from surefoot.evals.suites.reliability.estimators import pass_k, step_rate
+from surefoot.evals.suites.reliability.operations import NOTES, OPERATIONS
+from surefoot.evals.suites.reliability.verdicts import Attempt
+from surefoot.evals.suites.reliability.worlds import HELD_OUT, TUNING, World
 from surefoot.tools.calculator import calculate
 
 OPTIONS = {"seed": 0, "lengths": None, "policies": None, "kinds": ["mixed"], "trials": 0, "faults": None}

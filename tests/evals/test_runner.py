@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from surefoot.core import CallContext, Cancelled, SurefootError
 from surefoot.evals.exhibits import Line, Plot, Table
 from surefoot.evals.log import read_log, read_records
-from surefoot.evals.report import as_html
+from surefoot.evals.reports.page import as_html
 from surefoot.evals.runner import run_suite
 from surefoot.evals.statistics import estimate
 from surefoot.evals.suite import Sample, Setup, Suite, read_jsonl

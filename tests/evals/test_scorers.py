@@ -7,7 +7,7 @@ from sacrebleu import corpus_bleu
 from sklearn.metrics import precision_recall_fscore_support
 
 from surefoot.core import CallContext
-from surefoot.evals import likelihood, scorers
+from surefoot.evals.scoring import likelihood, scorers
 from surefoot.evals.statistics import Pooled, estimate, paired_difference
 
 

@@ -6,8 +6,9 @@ import pickle
 import pytest
 from jobs.watching import TINY, until_waiting, write_corpus
 
-from surefoot.app.confining import Confinement
-from surefoot.app.jobs import open_capped_jobs, open_own_jobs, throwaway_jobs
+from surefoot.app.experiments.confinement import Confinement
+from surefoot.app.experiments.throwaway import throwaway_jobs
+from surefoot.app.jobs import open_capped_jobs, open_own_jobs
 from surefoot.app.settings import load_settings
 from surefoot.core import ToolError
 from surefoot.jobs import Caps, JobQueue

@@ -4,8 +4,8 @@ import math
 import pytest
 
 from surefoot.core import CallContext, SurefootError
-from surefoot.evals.retrieval import RETRIEVAL, ndcg
 from surefoot.evals.suite import Setup
+from surefoot.evals.suites.retrieval import RETRIEVAL, ndcg
 from surefoot.retrieval import NotesIndex
 
 

@@ -8,8 +8,8 @@ import torch
 from models.tiny import byte_level_tokenizer, save_random
 from training.runs import PLAIN, exchange, stopping_at, weights_of, write_chats
 
-from surefoot.app.lessons import with_data
-from surefoot.app.records import Records
+from surefoot.app.experiments.training_data import with_data
+from surefoot.app.history.records import Records
 from surefoot.app.settings import load_settings
 from surefoot.core import (
     Answer,

@@ -4,7 +4,7 @@ import pytest
 from training.runs import prose
 
 from surefoot.agent import NotesPolicy
-from surefoot.app.assemble import build_agent
+from surefoot.app.agents.builder import build_agent
 from surefoot.app.scope import open_notes
 from surefoot.app.settings import load_settings
 from surefoot.models import load_model

@@ -6,9 +6,9 @@ import pytest
 from training.runs import PLAIN
 
 from surefoot.agent import Agent
-from surefoot.app.evaluating import CALCULATOR
+from surefoot.app.experiments.suites import CALCULATOR
 from surefoot.core import Request, SystemMessage, UserMessage
-from surefoot.evals.calculator import REWORDED
+from surefoot.evals.suites.calculator import REWORDED
 from surefoot.models import load_model
 from surefoot.tools.calculator import calculate
 from surefoot.training import TrainSpec, phrasings, train

@@ -1,0 +1,1 @@
+"""Training and evals, as jobs and as suites. Importing this loads nothing."""

@@ -1,0 +1,65 @@
+"""Training as a kind of job: what is checked and fixed before one exists."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ... import training
+from ...jobs import JobKind, Plan
+from ...jobs.store import JobStore
+from ...training.spec import FINETUNE_BASE, TrainSpec
+from ..settings import Settings
+from . import orders
+from .confinement import Confinement
+from .training_data import OpenTools, with_data
+
+_SHOWN_SKIPS = 5
+
+
+class TrainingKind:
+    """With a job store in `confined_to`, specs are held to a `Confinement`."""
+
+    def __init__(
+        self, settings: Settings, confined_to: JobStore | None = None, tools: OpenTools = tuple
+    ) -> None:
+        self._settings, self._store, self._tools = settings, confined_to, tools
+
+    @property
+    def kind(self) -> JobKind:
+        description = (
+            "Start training a small language model in the background, on the user's notes unless data is "
+            "given. Returns the job at once. Give only the settings that matter: the defaults are good."
+        )
+        # The recorded runs quote notes of any scope, and the rest is the user's to share out.
+        return JobKind("training", description, TrainSpec, self._plan, ("from_runs", "device", "processes"))
+
+    def confined(self, spec: TrainSpec) -> TrainSpec:
+        if not self._store:
+            return spec
+        allowed = Confinement(self._settings, self._store)
+        changes: dict[str, Any] = {"data": tuple(str(allowed.path(path)) for path in spec.data)}
+        if spec.task == "finetune":
+            changes["base_model"] = allowed.model(spec.base_model or FINETUNE_BASE)
+        return spec.model_copy(update=changes)
+
+    def _plan(self, fields: Mapping[str, Any], on_cluster: bool) -> Plan:
+        orders.refuse_withheld(fields, self.kind, self._store)
+        spec = with_data(self._settings, self.confined(TrainSpec.checked(**fields)), self._tools)
+        plan = training.plan(spec, self._settings.home, here=not on_cluster)
+        remarks = [f"Left out {path}: {cause}." for path, cause in plan.skipped[:_SHOWN_SKIPS]]
+        if len(plan.skipped) > _SHOWN_SKIPS:
+            remarks.append(f"Left out {len(plan.skipped) - _SHOWN_SKIPS:,} more files.")
+        inputs = (
+            orders.inputs(spec.data, [spec.base_model]) - {Path(path) for path, _ in plan.skipped}
+            if on_cluster
+            else ()
+        )
+        return Plan(
+            plan.recipe,
+            orders.COMMAND,
+            seconds=None if on_cluster else plan.seconds,
+            disk_bytes=plan.disk_bytes,
+            inputs=inputs,
+            settings=orders.stored(self._settings),
+            remarks=[*remarks, f"{plan.parameters:,} parameters, {plan.recipe.steps:,} steps."],
+        )

@@ -1,0 +1,1 @@
+"""Reading finished logs: comparisons, thresholds, plots and the report's page."""

@@ -7,6 +7,7 @@ from .erasure import forget_folder
 from .excerpts import Excerpt
 from .index import MAX_QUERY_CHARS, NotesIndex
 from .ranking import SearchAids
+from .readers.clean_csv import tables_as_csv
 from .sentences import sentence_spans
 from .updating import IndexReport, Skipped
 
@@ -23,4 +24,5 @@ __all__ = [
     "Skipped",
     "forget_folder",
     "sentence_spans",
+    "tables_as_csv",
 ]

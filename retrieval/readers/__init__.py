@@ -21,6 +21,15 @@ def read_document(path: Path) -> list[Section]:
 
 def read_file(path: Path, context: CallContext | None = None) -> Document:
     """As `read_document`, together with the parts of the file that could not be read."""
+    extract = extract_file(path, context)
+    unread = extract.unread()
+    if unread and not extract.sections:
+        raise Unreadable("; ".join(unread))
+    return Document(without_keys_and_blobs(extract.sections), unread)
+
+
+def extract_file(path: Path, context: CallContext | None = None) -> Extract:
+    """All that the file's reader gives, with no key withheld yet."""
     if is_key_file(path.name):
         raise Unreadable("key or credential file")
     try:
@@ -43,7 +52,4 @@ def read_file(path: Path, context: CallContext | None = None) -> Document:
             raise Unreadable("the file is empty") from error
         detail = " ".join(repr(error).split())[:120]
         raise Unreadable(f"damaged, or not in {file_format.name} format: {detail}") from error
-    unread = extract.unread()
-    if unread and not extract.sections:
-        raise Unreadable("; ".join(unread))
-    return Document(without_keys_and_blobs(extract.sections), unread)
+    return extract

@@ -11,6 +11,7 @@ from ..document import Section, Unreadable
 from .outline import Heading, Trail, split_at_headings
 from .raised_text import with_notation
 from .symbol_fonts import UNKNOWN
+from .table_headers import Row
 
 MAX_EXTRACTED_CHARS = 20_000_000
 _MAX_NAMED_PLACES = 100
@@ -50,6 +51,8 @@ class Extract:
     def __init__(self, context: CallContext) -> None:
         self.context = context
         self.sections: list[Section] = []
+        self.sheets: dict[str, list[Row]] = {}
+        """The filled rows of each sheet. A CSV file has one, with no name."""
         self.trail = Trail()
         self._lines: list[str] = []
         self._headings: list[Heading] = []

@@ -10,7 +10,7 @@ from .tables import row_texts
 MAX_ROWS = 100_000
 
 
-def write_sheet(extract: Extract, rows: Iterable[Row], sheet_prefix: str = "") -> None:
+def write_sheet(extract: Extract, rows: Iterable[Row], name: str = "") -> None:
     kept: list[Row] = []
     num_chars = 0
     for row in rows:
@@ -19,9 +19,10 @@ def write_sheet(extract: Extract, rows: Iterable[Row], sheet_prefix: str = "") -
             num_chars += sum(map(len, row.cells.values()))
             check_length(num_chars)  # A workbook stores a text once, however many cells show it.
             check_rows(len(extract.sections) + len(kept))
+    extract.sheets[name] = kept
     for row, text in row_texts(kept, is_sheet=True):
         extract.paragraph(text)
-        extract.close(cell=sheet_prefix + cell_name(row.number, min(row.cells)))
+        extract.close(cell=f"{name}!" * bool(name) + cell_name(row.number, min(row.cells)))
 
 
 def check_rows(num_rows: int) -> None:

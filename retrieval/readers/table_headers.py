@@ -23,7 +23,7 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|in \S+|\S*[/%°µμ²³^$€£]\S*|[^\W\d]{1,2}|[kmc]?(mol|min|sec|cal|Pa|Hz|Wh)|pp[mb]|rpm|[A-Z]{3}"
     r"|(kilo|milli|centi)?(met(re|er)|gram|lit(re|er)|second|minute|hour|day|year|euro|dollar|point|degree)s?"
 )
-_NO_VALUE = {"n/a", "na", "nan", "none", "null", "tbd", "tba", "absent", "missing", "-", "–", "—", "?"}
+NO_VALUE = {"n/a", "na", "nan", "none", "null", "tbd", "tba", "absent", "missing", "-", "–", "—", "?"}
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def starts_another_table(rows: Sequence[Row], index: int) -> range:
     last, below = rows[header.stop - 1], rows[header.stop]
     over_figures = [last.cells.get(column, "") for column, cell in below.cells.items() if is_figure(cell)]
     has_names = all(
-        name and _kind(name) != "number" and name.lower() not in _NO_VALUE for name in over_figures
+        name and _kind(name) != "number" and name.lower() not in NO_VALUE for name in over_figures
     )
     return header if (over_figures and has_names) or (row.is_marked and not below.is_marked) else range(0)
 
@@ -178,7 +178,7 @@ def _continues_header(rows: Sequence[Row], index: int) -> bool:
         return False
     if any(len(own.keys() & set(top.columns_of(column))) > 1 for column in top.spans):
         return True
-    if all(cell.lower() in _NO_VALUE for column, cell in own.items() if column != first):
+    if all(cell.lower() in NO_VALUE for column, cell in own.items() if column != first):
         return False
     over_figures = {column for column in own if "number" in _kinds_below(column, below)}
     is_wider = len(set(top.cells.values())) < len(row.cells.keys() | top.cells.keys())

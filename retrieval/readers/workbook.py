@@ -74,7 +74,7 @@ def read_workbook(path: Path, extract: Extract) -> None:
             extract.trail = Trail()
             extract.trail.enter(1, name)
             if title in sheets:
-                write_sheet(extract, _rows(extract, sheets[title], layout), f"{name}!")
+                write_sheet(extract, _rows(extract, sheets[title], layout), name)
             _write_drawings(extract, package, part, name)
 
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 MAX_PAGES = 10_000
 
-_PDFIUM_LOCK = threading.Lock()  # PDFium is not thread-safe, even across documents.
+PDFIUM_LOCK = threading.Lock()  # PDFium is not thread-safe, even across documents.
 _LEAST_PICTURE_SHARE = 0.06  # Of the page. Smaller pictures are logos and icons.
 _MAX_WORDS_OVER_A_SCAN = 12  # A stamp or a page number. With more, the picture is a background.
 _LEAST_OUTLINES = 30  # Text that was turned into curves, or written with a pen on a tablet.
@@ -51,11 +51,11 @@ class _Page:
 
 
 def read_pdf(path: Path, extract: Extract) -> None:
-    with _opened(path) as document:
+    with opened(path) as document:
         pages, num_chars = [], 0
         for number in range(1, len(document) + 1):
             extract.context.raise_if_cancelled()
-            with _PDFIUM_LOCK, closing(document[number - 1]) as page:
+            with PDFIUM_LOCK, closing(document[number - 1]) as page:
                 pages.append(_read_page(extract, page, number))
             num_chars += sum(len(line.text) for line in pages[-1].lines)
             check_length(num_chars)
@@ -78,17 +78,17 @@ def read_pdf(path: Path, extract: Extract) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pdfium.PdfDocument]:
+def opened(path: Path) -> Iterator[pdfium.PdfDocument]:
     with path.open("rb") as file:
         try:
-            with _PDFIUM_LOCK:
+            with PDFIUM_LOCK:
                 document = pdfium.PdfDocument(file)
         except pdfium.PdfiumError as error:
             if error.err_code in (pdfium_c.FPDF_ERR_PASSWORD, pdfium_c.FPDF_ERR_SECURITY):
                 raise Unreadable("encrypted: it needs a password") from error
             raise Unreadable("damaged or truncated, or not a PDF file") from error
         try:
-            with _PDFIUM_LOCK:
+            with PDFIUM_LOCK:
                 if len(document) > MAX_PAGES:
                     raise Unreadable(f"too large: over the limit of {MAX_PAGES:,} pages")
                 if document.get_formtype() == pdfium_c.FORMTYPE_XFA_FULL:
@@ -96,7 +96,7 @@ def _opened(path: Path) -> Iterator[pdfium.PdfDocument]:
                 document.init_forms()
             yield document
         finally:
-            with _PDFIUM_LOCK:
+            with PDFIUM_LOCK:
                 document.close()
 
 
@@ -167,7 +167,7 @@ def _write_scans(extract: Extract, document: pdfium.PdfDocument, page: _Page, nu
 
 def _rendered(document: pdfium.PdfDocument, found: _Page, number: int) -> list["Image"]:
     """The page's scans as they look, with the words that are already known painted out."""
-    with _PDFIUM_LOCK, closing(document[number - 1]) as page:
+    with PDFIUM_LOCK, closing(document[number - 1]) as page:
         scale = min(_OCR_SCALE, ocr.MAX_SIDE_PIXELS / max(page.get_size()))
         with closing(page.render(scale=scale, may_draw_forms=False)) as bitmap:  # type: ignore[arg-type]
             whole, to_pixels = bitmap.to_pil().convert("RGB"), bitmap.get_posconv(page).to_bitmap

@@ -1,4 +1,4 @@
-# `make chat` and `make test` each set up .venv first. Pass flags like this: make chat ARGS="--notes ~/notes"
+# `make chat`, `make web` and `make test` each set up .venv first. Pass flags like this: make chat ARGS="--notes ~/notes"
 
 # The pinned torch has wheels for Python 3.11 to 3.14, and on a Mac only for Apple silicon.
 SUITABLE := -c 'import platform, sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14) \
@@ -12,10 +12,13 @@ BIN := .venv/bin
 NEW_VENV := $(shell test -x $(BIN)/pip && $(BIN)/python $(SUITABLE) || echo new-venv)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --prefer-binary --constraint constraints.txt
 
-.PHONY: chat test lint install new-venv
+.PHONY: chat web test lint install new-venv
 
 chat: .venv/.installed
 	@$(BIN)/surefoot chat $(ARGS)
+
+web: .venv/.installed
+	@$(BIN)/surefoot web $(ARGS)
 
 # Most tests use one core, so files run side by side on one thread each.
 test: .venv/.installed-dev

@@ -66,6 +66,11 @@ def compare_logs(baseline: Log, log: Log, task: str | None = None) -> Comparison
     return compare(_suite_of(log, task), baseline, log)
 
 
+def report_page(log: Log) -> str:
+    suite = _suite_of(log, None)
+    return as_html(suite, log, result_of(suite, log))
+
+
 def write_report(
     settings: Settings,
     log: Log,

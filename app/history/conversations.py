@@ -14,7 +14,7 @@ from ..state import changing, is_id, parse_stored, to_stored, writing_to
 from .sources import add_sources, content_hash
 
 _TURNS, TYPED_FILE = "conversation.json", "typed.json"
-SOURCES_FILE = "sources.json"
+SOURCES_FILE, _UPLOADS = "sources.json", "attached"
 
 
 class _Typed(BaseModel):
@@ -70,6 +70,15 @@ class Conversations:
     def files_folder(self, id: str) -> Path:
         with writing_to(self._home):
             return self._make_folder(id) / "files"
+
+    def uploads_folder(self, id: str) -> Path:
+        """For the page's attachments, which have no path of their own."""
+        return self._folder(id) / _UPLOADS
+
+    def unstarted_uploads(self) -> dict[str, Path]:
+        """A file of each conversation that has uploads but no turn."""
+        files = self._newest_first(f"{_UPLOADS}/*")
+        return {f.parents[1].name: f for f in files if not (f.parents[1] / _TURNS).exists()}
 
     def remember_attached(self, id: str, files: Iterable[Path]) -> None:
         """Code can turn a file into anything, so only this tells `forget` that the conversation came from it."""

@@ -1,0 +1,1 @@
+"""What the page shows and does, as plain Python over the assistant."""

@@ -1,0 +1,45 @@
+// State that views share, and fetching.
+
+import { createContext } from "../vendor/preact.js";
+import { useContext, useEffect, useState } from "../vendor/preact-hooks.js";
+
+export { useEffect, useLayoutEffect, useMemo, useRef, useState } from "../vendor/preact-hooks.js";
+
+export const Shared = createContext();
+
+/** Gives the server's `state` and the `notes`, with `act`, `confirm` and `openSource`. */
+export const useApp = () => useContext(Shared);
+
+/** Loads again when `inputs` change, and `pause(value)` milliseconds later. The old value stays meanwhile. */
+export function useLoaded(load, inputs, pause = () => null) {
+  const [loaded, setLoaded] = useState({});
+  useEffect(() => {
+    let timer, isStale = false;
+    async function run() {
+      const next = await load().then((value) => ({ value }), (error) => ({ error }));
+      if (isStale) return;
+      setLoaded((last) => ({ ...last, error: undefined, ...next }));
+      const delay = pause(next.value);
+      if (delay) timer = setTimeout(run, delay);
+    }
+    run();
+    return () => {
+      isStale = true;
+      clearTimeout(timer);
+    };
+  }, inputs);
+  return loaded;
+}
+
+export function useEvent(target, name, listener) {
+  useEffect(() => {
+    target.addEventListener(name, listener);
+    return () => target.removeEventListener(name, listener);
+  });
+}
+
+export function useTitle(title) {
+  useEffect(() => {
+    document.title = title ? `${title} · Surefoot` : "Surefoot";
+  }, [title]);
+}

@@ -124,11 +124,13 @@ def _downloaded(name: str) -> str:
 
 
 def _device(settings: Settings) -> str:
+    from ..models.kernel.target import choose_instruction_set
     from ..models.placement import choose_placement, free_memory
 
     is_own_decoder = not settings.model.startswith("hf:")
-    placement = choose_placement(settings.device, settings.precision, allow_int8=is_own_decoder)
-    return f"{placement}, with {free_memory(placement.device) / _GB:.1f} GB of memory free"
+    placement = choose_placement(settings.device, settings.precision, allow_packed=is_own_decoder)
+    kernel = f", on the {choose_instruction_set()} kernel" if placement.is_packed else ""
+    return f"{placement}{kernel}, with {free_memory(placement.device) / _GB:.1f} GB of memory free"
 
 
 def _sandbox() -> str:

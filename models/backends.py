@@ -55,8 +55,8 @@ class SharingBackend(Protocol):
 class DecoderBackend:
     rewinds = True
 
-    def __init__(self, decoder: Decoder) -> None:
-        self.decoder = decoder
+    def __init__(self, decoder: Decoder, device: str = "cpu") -> None:
+        self.decoder, self._device = decoder, device
         self.vocab_size = decoder.config.vocab_size
 
     def new_cache(self) -> KVCache:
@@ -67,8 +67,8 @@ class DecoderBackend:
 
     @torch.inference_mode()
     def forward(self, tokens: Sequence[int], cache: KVCache, keep: int) -> Tensor:
-        batch = torch.tensor([tokens], device=self.decoder.embedding.weight.device)
-        return self.decoder(batch, cache, keep or 1)[0].float().cpu()
+        batch = torch.tensor([tokens], device=self._device)
+        return self.decoder(batch, cache, slice(-(keep or 1), None))[0].float().cpu()
 
 
 @dataclass

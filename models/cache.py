@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from .decoder import Attention, Rotation, attend
+
 # Storage grows by this many positions at a time, so a short prompt does not pay for the whole window.
 _GROWTH = 256
 
@@ -14,18 +16,29 @@ class KVCache:
         self.length = 0
         self._layers: dict[int, Tensor] = {}  # [2, batch, kv_heads, capacity, head_width]
 
-    def extend(self, layer: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        """Write new positions after `length`, and return all positions up to them."""
+    def advance(self, count: int) -> Tensor:
+        self.length += count
+        return torch.arange(self.length - count, self.length)
+
+    def attend(self, attention: Attention, qkv: Tensor, rotation: Rotation) -> Tensor:
+        queries, keys, values = attention.split_heads(qkv, rotation)
+        count, mask = queries.shape[2], None
+        if 1 < count < self.length:
+            mask = qkv.new_ones(count, self.length, dtype=torch.bool).tril(self.length - count)
+        return attend(queries, *self._extend(attention.layer, keys, values), mask)
+
+    def _extend(self, layer: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Write the last positions, and return all."""
         batch, kv_heads, count, head_width = keys.shape
-        end = self.length + count
+        start, end = self.length - count, self.length
         stored = self._layers.get(layer)
         if stored is None or stored.shape[3] < end:
             grown = torch.empty(
                 (2, batch, kv_heads, end + _GROWTH, head_width), dtype=keys.dtype, device=keys.device
             )
             if stored is not None:
-                grown[:, :, :, : self.length] = stored[:, :, :, : self.length]
+                grown[:, :, :, :start] = stored[:, :, :, :start]
             stored = self._layers[layer] = grown
-        stored[0, :, :, self.length : end] = keys
-        stored[1, :, :, self.length : end] = values
+        stored[0, :, :, start:end] = keys
+        stored[1, :, :, start:end] = values
         return stored[0, :, :, :end], stored[1, :, :, :end]

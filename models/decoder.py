@@ -1,20 +1,33 @@
 """A decoder-only transformer: grouped-query attention, rotary positions, RMSNorm and SwiGLU.
 
 A model trained here may have older positions, norms and activations instead, to compare them.
+This forward pass serves training, the CPU and the GPU. On a CPU, kernel/ swaps in fast linear layers and a paged cache.
 """
 
 import math
+from collections.abc import Sequence
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .cache import KVCache
 from .config import DecoderConfig
 
 Rotation = tuple[Tensor, Tensor] | None  # cosines and sines, each [positions, head_width / 2]
+Kept = slice | Sequence[int] | None  # the positions whose results are wanted, if not all
 
-_UNGATED = {"gelu": functional.gelu, "relu": functional.relu, "sigmoid": torch.sigmoid}
+
+class Cache(Protocol):
+    """The keys and values of earlier tokens."""
+
+    def advance(self, count: int) -> Tensor:
+        """Begin a pass of `count` tokens, and return their positions."""
+        ...
+
+    def attend(self, attention: "Attention", qkv: Tensor, rotation: Rotation) -> Tensor:
+        """Store the pass's keys and values for this layer, and return what its queries gather."""
+        ...
 
 
 class RMSNorm(nn.Module):
@@ -62,59 +75,88 @@ def rotate(x: Tensor, rotation: Rotation) -> Tensor:
     return torch.cat((first * cos - second * sin, second * cos + first * sin), dim=-1)
 
 
+class SwiGLU(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        gate, up = x.chunk(2, dim=-1)
+        return functional.silu(gate) * up
+
+
+class ResidualLinear(nn.Linear):
+    """It adds its result to the residual stream."""
+
+    def __init__(self, inputs: int, outputs: int, bias: bool, dropout: float) -> None:
+        super().__init__(inputs, outputs, bias)
+        self.dropout = dropout
+
+    def forward(self, x: Tensor, residual: Tensor) -> Tensor:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return residual + functional.dropout(super().forward(x), self.dropout, self.training)
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
+    """[batch, time, heads * head_width]. With no mask, there is one query, or one for each key."""
+    mixed = functional.scaled_dot_product_attention(
+        queries,
+        keys,
+        values,
+        attn_mask=mask,
+        is_causal=mask is None and queries.shape[2] > 1,
+        enable_gqa=True,
+    )
+    return mixed.transpose(1, 2).flatten(2)
+
+
 class Attention(nn.Module):
-    def __init__(self, config: DecoderConfig, layer: int) -> None:
+    def __init__(self, config: DecoderConfig, layer: int, dropout: float) -> None:
         super().__init__()
         self.config, self.layer = config, layer
         self.qkv: nn.Module = nn.Linear(config.width, config.qkv_width, config.qkv_bias)
-        self.output: nn.Module = nn.Linear(config.heads * config.head_width, config.width, config.output_bias)
+        self.output: nn.Module = ResidualLinear(
+            config.heads * config.head_width, config.width, config.output_bias, dropout
+        )
         self.query_norm, self.key_norm = (
             make_norm(config, config.head_width) if config.qk_norm else nn.Identity() for _ in range(2)
         )
 
-    def forward(self, x: Tensor, rotation: Rotation, mask: Tensor | None, cache: KVCache | None) -> Tensor:
-        config = self.config
-        heads = (
-            self.qkv(x).unflatten(-1, (-1, config.head_width)).transpose(1, 2)
-        )  # [batch, head, time, width]
-        queries, keys, values = heads.split([config.heads, config.kv_heads, config.kv_heads], dim=1)
-        rotation = None if self.layer in config.unrotated_layers else rotation
-        queries, keys = rotate(self.query_norm(queries), rotation), rotate(self.key_norm(keys), rotation)
-        if cache is not None:
-            keys, values = cache.extend(self.layer, keys, values)
-        from_start = keys.shape[2] == queries.shape[2]
-        mixed = functional.scaled_dot_product_attention(
-            queries, keys, values, attn_mask=mask, is_causal=from_start, enable_gqa=True
+    def forward(
+        self, x: Tensor, residual: Tensor, rotation: Rotation, cache: Cache | None, kept: Kept
+    ) -> Tensor:
+        qkv, rotation = self.qkv(x), None if self.layer in self.config.unrotated_layers else rotation
+        mixed = cache.attend(self, qkv, rotation) if cache else attend(*self.split_heads(qkv, rotation))
+        return (
+            self.output(mixed, residual) if kept is None else self.output(mixed[:, kept], residual[:, kept])
         )
-        return self.output(mixed.transpose(1, 2).flatten(2))
+
+    def split_heads(self, qkv: Tensor, rotation: Rotation) -> tuple[Tensor, Tensor, Tensor]:
+        """Queries, keys and values, each [batch, head, time, head_width]."""
+        config = self.config
+        heads = qkv.unflatten(-1, (-1, config.head_width)).transpose(1, 2)
+        queries, keys, values = heads.split([config.heads, config.kv_heads, config.kv_heads], dim=1)
+        return rotate(self.query_norm(queries), rotation), rotate(self.key_norm(keys), rotation), values
 
 
 class MLP(nn.Module):
-    def __init__(self, config: DecoderConfig) -> None:
+    def __init__(self, config: DecoderConfig, dropout: float) -> None:
         super().__init__()
-        self.activation = config.activation
+        activations = {"swiglu": SwiGLU, "gelu": nn.GELU, "relu": nn.ReLU, "sigmoid": nn.Sigmoid}
         self.gate_up: nn.Module = nn.Linear(config.width, config.up_width, config.mlp_bias)
-        self.down: nn.Module = nn.Linear(config.mlp_width, config.width, config.mlp_bias)
+        self.activation: nn.Module = activations[config.activation]()
+        self.down: nn.Module = ResidualLinear(config.mlp_width, config.width, config.mlp_bias, dropout)
 
-    def forward(self, x: Tensor) -> Tensor:
-        if self.activation in _UNGATED:
-            return self.down(_UNGATED[self.activation](self.gate_up(x)))
-        gate, up = self.gate_up(x).chunk(2, dim=-1)
-        return self.down(functional.silu(gate) * up)
+    def forward(self, x: Tensor, residual: Tensor) -> Tensor:
+        return self.down(self.activation(self.gate_up(x)), residual)
 
 
 class Block(nn.Module):
     def __init__(self, config: DecoderConfig, layer: int, dropout: float) -> None:
         super().__init__()
         self.attention_norm = make_norm(config, config.width)
-        self.attention = Attention(config, layer)
+        self.attention = Attention(config, layer, dropout)
         self.mlp_norm = make_norm(config, config.width)
-        self.mlp = MLP(config)
-        self.dropout = nn.Dropout(dropout)
+        self.mlp = MLP(config, dropout)
 
-    def forward(self, x: Tensor, rotation: Rotation, mask: Tensor | None, cache: KVCache | None) -> Tensor:
-        x = x + self.dropout(self.attention(self.attention_norm(x), rotation, mask, cache))
-        return x + self.dropout(self.mlp(self.mlp_norm(x)))
+    def forward(self, x: Tensor, rotation: Rotation, cache: Cache | None, kept: Kept = None) -> Tensor:
+        x = self.attention(self.attention_norm(x), x, rotation, cache, kept)
+        return self.mlp(self.mlp_norm(x), x)
 
 
 class Decoder(nn.Module):
@@ -132,26 +174,23 @@ class Decoder(nn.Module):
             self.head.weight = self.embedding.weight
         self.frequencies = rotary_frequencies(config)  # not a buffer: it must stay fp32 in a 16-bit model
 
-    def forward(self, tokens: Tensor, cache: KVCache | None = None, keep: int | None = None) -> Tensor:
-        """Logits [batch, time, vocab] for `tokens` [batch, time], or for their last `keep` positions."""
-        return self.head(self.norm(self.hidden(tokens, cache)[:, -(keep or tokens.shape[1]) :]))
+    def forward(self, tokens: Tensor, cache: Cache | None = None, kept: Kept = None) -> Tensor:
+        """Logits [batch, time, vocab] for `tokens` [batch, time]."""
+        return self.head(self.norm(self.hidden(tokens, cache, kept)))
 
-    def hidden(self, tokens: Tensor, cache: KVCache | None = None) -> Tensor:
+    def hidden(self, tokens: Tensor, cache: Cache | None = None, kept: Kept = None) -> Tensor:
         """What the last block gives, [batch, time, width]."""
-        start, count = (cache.length if cache else 0), tokens.shape[1]
-        x, rotation = self._embed(tokens, torch.arange(start, start + count))
+        count = tokens.shape[1]
+        x, rotation = self._embed(tokens, cache.advance(count) if cache else torch.arange(count))
         x = self.dropout(x)
-        # `is_causal` aligns with the first key, which is wrong for several tokens on a filled cache.
-        mask = x.new_ones(count, start + count, dtype=torch.bool).tril(start) if start and count > 1 else None
-        for block in self.blocks:
-            x = block(x, rotation, mask, cache)
-        if cache:
-            cache.length += count
-        return x
+        *blocks, last = self.blocks
+        for block in blocks:
+            x = block(x, rotation, cache)
+        # Past the last attention no position feeds another, so only those that are wanted go on.
+        return last(x, rotation, cache, kept)
 
     def _embed(self, tokens: Tensor, positions: Tensor) -> tuple[Tensor, Rotation]:
         x, width = self.embedding(tokens), self.config.width
-        x = x.to(next(self.norm.parameters(), x).dtype)  # An int8 model keeps a narrower table.
         match self.config.positions:
             case "learned":
                 return x + self.position_embedding(positions.to(x.device)), None

@@ -1,7 +1,9 @@
 """From a model's name to a model in memory."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,8 @@ from safetensors import SafetensorError
 from ..core import CallContext, SurefootError
 from ..core.hub import fetch_model, has_tokenizer, quiet_transformers
 from .backends import Backend, DecoderBackend, TransformersBackend
+from .chat import ChatRenderer
 from .config import DecoderConfig
-from .kernel.loading import load_backend
 from .local import LocalModel
 from .names import Precision
 from .placement import Placement, choose_placement, fitting_placement, require_memory
@@ -28,7 +30,7 @@ def load_local(
 ) -> LocalModel:
     source = name.removeprefix("hf:")
     is_own = source == name
-    placement = choose_placement(device, precision, allow_int8=is_own)
+    placement = choose_placement(device, precision, allow_packed=is_own)
     folder = source
 
     def check(folder: Path, weight_bytes: int) -> None:
@@ -41,12 +43,16 @@ def load_local(
             stored_bytes = 2 if "16" in str(hub.get("dtype") or hub.get("torch_dtype")) else 4
             require_memory(source, placement, weight_bytes / stored_bytes, reserve_bytes)
 
-    load = _load_own if is_own else _load_transformers
     try:
         folder = fetch_model(source, context, check)
         tokenizer = _load_tokenizer(folder)  # first, since it fails sooner than the weights load
         end_tokens = _end_tokens(folder, tokenizer)
-        backend, max_positions = load(folder, placement, context)
+        if is_own:
+            backend, max_positions = _load_own(
+                folder, placement, partial(ChatRenderer, tokenizer, end_tokens), context
+            )
+        else:
+            backend, max_positions = _load_transformers(folder, placement, context)
         return LocalModel(name, backend, tokenizer, end_tokens, min(context_window, max_positions))
     except SafetensorError as error:
         raise SurefootError(
@@ -62,11 +68,17 @@ def _repair(name: str, folder: Path | str) -> str:
     return f"they are in {folder}" if is_folder else f'hf download {name} --include "model*" --force-download'
 
 
-def _load_own(folder: Path, placement: Placement, context: CallContext) -> tuple[Backend, int]:
+def _load_own(
+    folder: Path, placement: Placement, renderer: Callable[[], ChatRenderer], context: CallContext
+) -> tuple[Backend, int]:
     config = DecoderConfig.from_hub(_read(folder / "config.json"), str(folder))
-    if placement.kernel:
-        return load_backend(folder, config, placement.kernel, context), config.max_positions
-    return DecoderBackend(load_decoder(folder, config, placement, context)), config.max_positions
+    if placement.is_packed:
+        from .kernel.loading import load_backend
+
+        return load_backend(folder, config, placement.precision, renderer, context), config.max_positions
+    return DecoderBackend(
+        load_decoder(folder, config, placement, context), placement.device
+    ), config.max_positions
 
 
 def _load_transformers(folder: Path, placement: Placement, context: CallContext) -> tuple[Backend, int]:

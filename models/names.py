@@ -7,7 +7,7 @@ SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT_CONTEXT_WINDOW = 4096
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
-Precision = Literal["auto", "int8", "float32", "float16", "bfloat16"]
+Precision = Literal["auto", "int4", "int8", "float32", "float16", "bfloat16"]
 
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-small"
 RELEVANCE_MODEL = "cross-encoder/qnli-electra-base"

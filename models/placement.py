@@ -7,10 +7,7 @@ import torch
 
 from ..core import SurefootError
 from ..core.memory import free_main_memory
-from . import int8
 from .config import DecoderConfig
-from .kernel.library import Kernel, find_kernel
-from .kernel.loading import fits_kernel
 from .names import Precision
 
 _GB = 1e9
@@ -26,29 +23,32 @@ _SMALLER_MODELS = {
 _WORKING_BYTES = 0.5e9
 # A smaller model is quick enough as it is, and then scores exactly as it did in training.
 _FEWEST_WEIGHTS_TO_ROUND = 50e6
+# A smaller model suffers more from narrow weights, and gains less time and memory.
+_FEWEST_WEIGHTS_FOR_INT4 = 2e9
+_PACKED_BYTES = {"int4": 0.59, "int8": 1}
 
 
 @dataclass(frozen=True)
 class Placement:
     device: str
     precision: str
-    kernel: Kernel | None = None
-    """For int8. Without it, torch's operators serve."""
+
+    @property
+    def is_packed(self) -> bool:
+        return self.precision in _PACKED_BYTES
 
     @property
     def dtype(self) -> torch.dtype:
         """The type of activations."""
-        return torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
+        return torch.float32 if self.is_packed else getattr(torch, self.precision)
 
     @property
     def bytes_per_weight(self) -> float:
-        if self.precision != "int8":
-            return self.dtype.itemsize
-        return 1 if self.kernel else 1.15  # torch's path also holds a 16-bit embedding table
+        return _PACKED_BYTES.get(self.precision, self.dtype.itemsize)
 
     @property
     def bytes_per_cached_value(self) -> int:
-        return 2 if self.kernel else self.dtype.itemsize
+        return 2 if self.is_packed else self.dtype.itemsize
 
     def needed_bytes(self, weight_count: float, cached_values: int, reserve_bytes: float) -> float:
         """`cached_values` is for one token. The reserve is main memory, which an Apple GPU shares."""
@@ -57,16 +57,13 @@ class Placement:
         return weight_count * self.bytes_per_weight + cache + reserve + _WORKING_BYTES
 
     def __str__(self) -> str:
-        if self.precision != "int8":
-            return f"{self.precision} on {self.device}"
-        path = f"the {self.kernel.instruction_set} kernel" if self.kernel else "torch's operators"
-        return f"int8 on cpu, with {path}"
+        return f"{self.precision} on {self.device}"
 
 
 def choose_placement(
     device: str = "auto",
     precision: Precision = "auto",
-    allow_int8: bool = True,
+    allow_packed: bool = True,
     config: DecoderConfig | None = None,
 ) -> Placement:
     """Without a config, it is the placement of a typical Hub model."""
@@ -74,22 +71,20 @@ def choose_placement(
     if precision not in get_args(Precision):
         raise SurefootError(f"Unknown precision {precision}. Choose from: {', '.join(get_args(Precision))}.")
     if device == "auto":
-        device = "cpu" if precision == "int8" else next(name for name in present if present[name])
+        device = "cpu" if precision in _PACKED_BYTES else next(name for name in present if present[name])
     if not present.get(device):
         raise SurefootError(f"There is no {device} device on this machine. Set the device to auto.")
-    rounded = _int8_placement(config) if allow_int8 and device == "cpu" else None
-    if precision == "int8":
-        if rounded is None:
-            raise SurefootError(
-                "int8 needs a Llama or Qwen model on the built-in decoder, on a CPU with the compiled kernel or "
-                "AVX2. Set the precision to auto."
-            )
-        return rounded
+    can_pack = allow_packed and device == "cpu" and (config is None or config.is_standard)
+    if precision in _PACKED_BYTES and not can_pack:
+        raise SurefootError(
+            f"{precision} needs a Llama, SmolLM3 or Qwen model on the built-in decoder, on the CPU. "
+            "Set the precision to auto."
+        )
     if precision != "auto":
         return Placement(device, precision)
     if device == "cpu":
-        is_large = config is None or config.parameter_count >= _FEWEST_WEIGHTS_TO_ROUND
-        return rounded if rounded and is_large else Placement(device, "float32")
+        weight_count = config.parameter_count if config else _FEWEST_WEIGHTS_FOR_INT4
+        return Placement(device, _cpu_precision(weight_count) if can_pack else "float32")
     # These models are trained in bfloat16, and their largest activations can overflow float16.
     if device == "cuda":
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
@@ -101,21 +96,20 @@ def choose_placement(
 def fitting_placement(
     name: str, device: str, precision: Precision, config: DecoderConfig, reserve_bytes: float
 ) -> Placement:
-    """For the built-in decoder. Left to choose, it takes int8 on the CPU if 16 bits do not fit the GPU."""
+    """For the built-in decoder. Left to choose, it takes the CPU if 16 bits do not fit the GPU."""
     placement = choose_placement(device, precision, config=config)
     cached_values = 2 * config.layers * config.kv_heads * config.head_width
     needed = placement.needed_bytes(config.parameter_count, cached_values, reserve_bytes)
     if device == precision == "auto" and placement.device != "cpu" and needed > free_memory(placement.device):
-        placement = _int8_placement(config) or placement
+        placement = choose_placement("cpu", config=config) if config.is_standard else placement
     require_memory(name, placement, config.parameter_count, reserve_bytes, cached_values)
     return placement
 
 
-def _int8_placement(config: DecoderConfig | None) -> Placement | None:
-    if config is not None and not config.is_standard:
-        return None
-    kernel = find_kernel() if config is None or fits_kernel(config) else None
-    return Placement("cpu", "int8", kernel) if kernel or int8.is_supported() else None
+def _cpu_precision(weight_count: float) -> str:
+    if weight_count < _FEWEST_WEIGHTS_TO_ROUND:
+        return "float32"
+    return "int8" if weight_count < _FEWEST_WEIGHTS_FOR_INT4 else "int4"
 
 
 def free_memory(device: str) -> int:
@@ -131,9 +125,8 @@ def require_memory(
     advice = ["Close other programs"]
     if placement.device == "cuda":
         advice.append("set the device to cpu")
-    fitting = (
-        m for m, size in _SMALLER_MODELS.items() if placement.needed_bytes(*size, reserve_bytes) <= free
-    )
+    theirs = Placement("cpu", "int8") if placement.is_packed else placement
+    fitting = (m for m, size in _SMALLER_MODELS.items() if theirs.needed_bytes(*size, reserve_bytes) <= free)
     if smaller := next(fitting, None):
         advice.append(f"use a smaller model: --model {smaller}")
     raise SurefootError(

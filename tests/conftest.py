@@ -26,5 +26,5 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def smallest():
-    """The 135M model as a user gets it, which is int8 on x86."""
+    """The 135M model as a user gets it, which is int8."""
     return load_model("HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu")

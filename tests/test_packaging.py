@@ -20,26 +20,23 @@ FILES = [
     file
     for folder in FOLDERS
     for file in folder.rglob("*")
-    if file.is_file()
-    and "__pycache__" not in file.parts
-    and not file.name.startswith(".")
-    and file.suffix != ".so"
+    if file.is_file() and "__pycache__" not in file.parts and not file.name.startswith(".")
 ]
 
 
-def test_the_wheel_builds_without_a_compiler_and_holds_every_source_file(tmp_path, monkeypatch):
-    monkeypatch.setenv("CC", "no-such-compiler")
+def test_the_wheel_is_pure_python_and_holds_every_source_file(tmp_path):
     source = tmp_path / "source"  # a copy, so that an old build/ cannot fill in what is missing
-    for file in [*FILES, *(ROOT / name for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"))]:
+    for file in [*FILES, *(ROOT / name for name in ("pyproject.toml", "README.md", "LICENSE"))]:
         (source / file.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, source / file.relative_to(ROOT))
     with zipfile.ZipFile(ProjectBuilder(source).build("wheel", tmp_path)) as wheel:
+        assert wheel.filename.endswith("py3-none-any.whl")
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
     assert packed == {f"surefoot/{file.relative_to(ROOT)}" for file in FILES}
 
 
 def test_the_dependencies_are_what_the_source_imports():
-    modules = {"matplotlib"}  # for the code that the assistant runs
+    modules = {"matplotlib", "pandas"}  # for the code that the assistant runs
     for file in (file for file in FILES if file.suffix == ".py"):
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):

@@ -188,7 +188,7 @@ class _Trainer:
 
 
 def _placement(recipe: Recipe, plan: Plan) -> tuple[torch.device, str]:
-    placement = choose_placement(recipe.device, allow_int8=False)
+    placement = choose_placement(recipe.device, allow_packed=False)
     # A model of this size keeps an Apple GPU waiting, so it is used only if asked for.
     if placement.device == "cpu" or (placement.device, recipe.device) == ("mps", "auto"):
         return torch.device("cpu"), cpu_precision(recipe)

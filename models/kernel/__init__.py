@@ -1,1 +1,1 @@
-"""The 8-bit CPU kernel: its C sources, and the decoder that runs on it."""
+"""The fast forms of the decoder's linear layers and attention on a CPU. Numba compiles them on first use."""

@@ -1,30 +1,29 @@
-"""The kernel's decoder as a back end, which sessions on several threads share pass by pass."""
+"""The decoder on paged caches as a back end, which sessions on several threads share pass by pass."""
 
 from collections.abc import Sequence
 
 from torch import Tensor
 
+from ..decoder import Decoder
+from .batch import Extension, extend
 from .batching import Batcher
-from .decoder import Extension, KernelDecoder
 from .pages import PagedCache, PagePool
 
 _ROWS_A_PASS = 512
-# About how many tokens can be computed in the time that it takes to read the weights from memory.
-_FREE_ROWS = {"avx512": 12, "avxvnni": 6, "avx2": 4, "portable": 1}
 
 
 class KernelBackend:
     rewinds = True
     batch_size = 8
 
-    def __init__(self, decoder: KernelDecoder, pool: PagePool) -> None:
-        self.decoder, self._pool = decoder, pool
+    def __init__(self, decoder: Decoder, pool: PagePool, free_rows: int) -> None:
+        self.decoder, self._pool, self._free_rows = decoder, pool, free_rows
         self.vocab_size = decoder.config.vocab_size
         self._batcher = Batcher(self._run)
 
     @property
     def spare_rows(self) -> int:
-        return max(0, _FREE_ROWS[self.decoder.kernel.instruction_set] // max(1, self._batcher.threads) - 1)
+        return max(0, self._free_rows // max(1, self._batcher.threads) - 1)
 
     def new_cache(self) -> PagedCache:
         return PagedCache()
@@ -48,7 +47,7 @@ class KernelBackend:
         computed = {position: each for position, each in batch.items() if each.tokens}
         for each in computed.values():
             self._pool.make_room(each.cache, len(each.tokens))
-        logits = self.decoder.run(list(computed.values())) if computed else []
+        logits = extend(self.decoder, list(computed.values())) if computed else []
         for each in computed.values():
             self._pool.commit(each.cache, each.tokens)
         return dict.fromkeys(batch, Tensor(0, self.vocab_size)) | dict(zip(computed, logits, strict=True))

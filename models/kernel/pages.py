@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ..config import DecoderConfig
-from .library import PAGE
+from .attention import PAGE
 from .store import Store
 
 _RECENT_BYTES = 256e6
@@ -46,9 +46,10 @@ class PagedCache:
 class PagePool:
     """Finds a page by name while a cache holds it, for a while after, or on disk if it was saved."""
 
-    def __init__(self, config: DecoderConfig, store: Store) -> None:
+    def __init__(self, config: DecoderConfig, store: Store, arithmetic: str) -> None:
+        """`arithmetic` names all that a page depends on beside the model and its tokens."""
         self._size = config.layers * config.kv_heads * 2 * PAGE * config.head_width * 2
-        self._store = store
+        self._store, self._arithmetic = store, arithmetic
         self._live: WeakValueDictionary[str, Page] = WeakValueDictionary()
         self._recent: OrderedDict[str, Page] = OrderedDict()
         self._lock = threading.Lock()
@@ -85,12 +86,15 @@ class PagePool:
 
     def save(self, tokens: Sequence[int]) -> None:
         """Keep the known pages of these tokens on disk."""
-        names = [name for name in PagedCache().names_ahead(tokens) if not self._store.touch(name)]
+        names = [name for name in PagedCache().names_ahead(tokens) if not self._store.touch(self._file(name))]
         for name in names:
             if page := self._find(name):
-                self._store.write(name, page.buffer)
+                self._store.write(self._file(name), page.buffer)
         if names:
             self._store.trim("page-*", int(_STORED_BYTES / self._size))
+
+    def _file(self, name: str) -> str:
+        return f"{name}-{self._arithmetic}"
 
     def _new_page(self) -> Page:
         return Page(torch.empty(self._size, dtype=torch.uint8))
@@ -98,7 +102,7 @@ class PagePool:
     def _find(self, name: str) -> Page | None:
         if page := self._live.get(name):
             return self._share(name, page)
-        buffer = self._store.read(name, self._size)
+        buffer = self._store.read(self._file(name), self._size)
         return None if buffer is None else self._share(name, Page(buffer, name))
 
     def _share(self, name: str, page: Page) -> Page:

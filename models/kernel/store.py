@@ -14,21 +14,21 @@ from torch import Tensor
 
 from ...core.hub import weight_files
 
-# Raise this when the Python side changes what a buffer holds. The kernel's own version is part of the key.
-_FORMAT = 1
+# Raise this when the layout of packed weights changes, or the way that they are rounded.
+_FORMAT = "v2-"
 _SOURCE_LINK = "source"
 _SPARE_DISK_BYTES = 2e9
 
 
 class Store:
-    """The buffers of one model, as its files are now, for one build of the kernel."""
+    """The buffers of one model, as its files are now. `recipe` is whatever else they depend on."""
 
-    def __init__(self, model: Path, kernel_version: str) -> None:
+    def __init__(self, model: Path, recipe: object) -> None:
         self._model = model.resolve()
         files = [(file.name, file.stat()) for file in [model / "config.json", *weight_files(model)]]
         identity = [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in files]
         self._root = Path(constants.HF_ASSETS_CACHE) / "surefoot"
-        self.folder = self._root / _digest(self._model) / _digest([_FORMAT, kernel_version, identity])
+        self.folder = self._root / (_FORMAT + _digest(self._model)) / _digest([recipe, identity])
         if not self.folder.exists():
             with suppress(OSError):
                 self._make_folder()
@@ -39,9 +39,14 @@ class Store:
         self.write(name, made := make())
         return made if (stored := self.read(name, size)) is None else stored
 
+    def holds(self, name: str, size: int) -> bool:
+        with suppress(OSError):
+            return (self.folder / name).stat().st_size == size
+        return False
+
     def read(self, name: str, size: int) -> Tensor | None:
-        with suppress(OSError, RuntimeError):
-            if (self.folder / name).stat().st_size == size:
+        with suppress(RuntimeError):
+            if self.holds(name, size):
                 return torch.from_file(str(self.folder / name), shared=False, size=size, dtype=torch.uint8)
         return None
 
@@ -74,13 +79,13 @@ class Store:
                 file.unlink()
 
     def _make_folder(self) -> None:
-        """Buffers of this model's earlier versions, and of models that are gone, make way."""
+        """Buffers of this model's earlier versions, of models that are gone, and of other formats make way."""
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
         for other in self._root.glob("*/*"):
             link = other / _SOURCE_LINK
-            is_orphan = link.is_symlink() and not link.exists()
-            if is_orphan or (other.parent == self.folder.parent and other != self.folder):
-                shutil.rmtree(other.parent if is_orphan else other, ignore_errors=True)
+            is_dead = link.is_symlink() and not (link.exists() and other.parent.name.startswith(_FORMAT))
+            if is_dead or (other.parent == self.folder.parent and other != self.folder):
+                shutil.rmtree(other.parent if is_dead else other, ignore_errors=True)
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / _SOURCE_LINK).symlink_to(self._model)
 

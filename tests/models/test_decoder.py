@@ -5,7 +5,7 @@ from models.tiny import SMALLEST, finish, reference_logits, save_random
 
 from surefoot.core import CallContext, Request, UserMessage
 from surefoot.core.hub import fetch_model
-from surefoot.models import int8, load_model
+from surefoot.models import load_model
 from surefoot.models.engine import Engine
 
 PROSE = (
@@ -22,7 +22,6 @@ LLAMA3_ROPE = {
     "original_max_position_embeddings": 64,
 }
 TOKENS = torch.randint(256, (40,), generator=torch.Generator().manual_seed(0)).tolist()
-needs_int8 = pytest.mark.skipif(not int8.is_supported(), reason="int8 needs an x86 CPU with AVX2")
 
 
 def assert_matches(model, network, tokens, tolerance=2e-4):
@@ -82,7 +81,6 @@ def test_other_architectures_run_on_the_same_engine(tmp_path, family, options, r
     assert finish(model, Request([UserMessage("Hello")], max_tokens=4))[1].usage.output_tokens == 4
 
 
-@needs_int8
 def test_int8_predicts_as_full_precision_does(smallest, exact):
     tokens = exact.renderer.encode(PROSE)
     rounded, full = (
@@ -91,23 +89,6 @@ def test_int8_predicts_as_full_precision_does(smallest, exact):
     )
     divergence = (full.exp() * (full - rounded)).sum(-1).mean()
     assert 0 < divergence < 0.05
-
-
-@needs_int8
-@pytest.mark.parametrize("family", ["qwen2", "qwen3"])
-def test_int8_on_torchs_operators_keeps_biases_and_norms(tmp_path, family):
-    expected = reference_logits(save_random(tmp_path, family), TOKENS)
-    logits = Engine(load_model(str(tmp_path), precision="int8").backend).logits(TOKENS, CallContext(), 40)
-    assert (logits - expected).norm() < 0.08 * expected.norm()
-
-
-@needs_int8
-def test_an_outlier_channel_does_not_erase_the_others():
-    torch.manual_seed(0)
-    weight, x = torch.randn(32, 256), torch.randn(4, 256)
-    weight[:, 0], x[:, 0] = 0, 200
-    expected = x @ weight.T
-    assert (int8.Int8Linear(weight)(x) - expected).norm() < 0.15 * expected.norm()
 
 
 def test_sixteen_bit_weights_stay_close(tmp_path):

@@ -1,3 +1,4 @@
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,15 +9,19 @@ from models.tiny import finish, reference_logits, save_random
 
 from surefoot.core import CallContext, Request, Sampling, SurefootError, SystemMessage, UserMessage
 from surefoot.models import load_model
+from surefoot.models.decoder import RMSNorm, SwiGLU
 from surefoot.models.engine import Engine
+from surefoot.models.kernel import loading, quantization
+from surefoot.models.kernel.attention import PAGE
 from surefoot.models.kernel.batching import Batcher
-from surefoot.models.kernel.library import NORMED, PAGE, compiled_kernels
-from surefoot.models.kernel.linear import KernelLinear, Rounding, pack
-from surefoot.models.placement import choose_placement
+from surefoot.models.kernel.linear import Form, PackedLinear, pack, pack_linears
+from surefoot.models.kernel.rotation import random_signs, rotate_rows
+from surefoot.models.kernel.target import available_sets, choose_instruction_set
 
-KERNELS = compiled_kernels()
-pytestmark = pytest.mark.skipif(not KERNELS, reason="the installer found no C compiler")
+KERNELS = available_sets()
 each_kernel = pytest.mark.parametrize("name", KERNELS)
+# What rounding normally distributed weights and inputs must cost, as a share of the product's mean square.
+SQUARED_ERRORS = {4: 0.0097, 5: 0.0036, 6: 0.0012, 8: 0.00015}
 SHAPE = {"hidden_size": 192, "intermediate_size": 320, "head_dim": 32, "vocab_size": 500}
 TOKENS = torch.randint(256, (150,), generator=torch.Generator().manual_seed(0)).tolist()
 
@@ -33,8 +38,8 @@ def folder(tmp_path):
     return tmp_path / "model"
 
 
-def load(folder):
-    return load_model(str(folder), precision="int8")
+def load(folder, precision="int8", context=None):
+    return load_model(str(folder), precision=precision, context=context)
 
 
 def all_logits(model, tokens=TOKENS):
@@ -43,38 +48,89 @@ def all_logits(model, tokens=TOKENS):
 
 def rows_computed(model):
     """A list that gains the number of tokens in each pass."""
-    decoder, counts = model.backend.decoder, []
-    run = decoder.run
-    decoder.run = lambda batch: counts.append(sum(len(each.tokens) for each in batch)) or run(batch)
+    counts = []
+    model.backend.decoder.register_forward_pre_hook(lambda _, given: counts.append(given[0].numel()))
     return counts
 
 
-@each_kernel
-@pytest.mark.parametrize("width", [64, 192, 1216])
-def test_a_product_is_exactly_that_of_its_rounded_rows(name, width):
-    torch.manual_seed(0)
-    kernel, weight, x, bias = KERNELS[name], torch.randn(70, width), torch.randn(13, width), torch.randn(70)
-    weight[0] = x[0]  # the largest sums there can be
+def packed_layer(weight, bits=8, name=KERNELS[0], **given):
+    form = Form(weight.shape[1], len(weight), bits)
+    return PackedLinear(form, pack(form, weight, **given), name)
 
-    def rounded(rows):
-        (rounding := Rounding(rows, 0)).inputs.are_weights = rows is weight
-        kernel.round(rounding.inputs, 2)
-        return rounding.rounded[:, :width].view(torch.int8).double() * rounding.scales[:, None]
 
-    result = KernelLinear(kernel, pack(kernel, weight, bias, None), *weight.shape)(x)
-    torch.testing.assert_close(result, (rounded(x) @ rounded(weight).T + bias).float(), atol=1e-4, rtol=1e-5)
-    assert (result - bias - x @ weight.T).norm() < 0.015 * (x @ weight.T).norm()
+def squared_error(result, expected):
+    return float((result - expected).square().mean() / expected.square().mean())
 
 
 @each_kernel
-def test_outliers_and_empty_rows_survive_rounding(name):
+@pytest.mark.parametrize("bits", SQUARED_ERRORS)
+def test_a_product_errs_only_by_its_rounding_whatever_rows_are_beside_it(name, bits):
     torch.manual_seed(0)
-    kernel, weight, x = KERNELS[name], torch.randn(64, 576), torch.randn(4, 576)
-    weight[:, 0], x[:, 0], x[3] = 0, 200, 0
-    result = KernelLinear(kernel, pack(kernel, weight, None, None), *weight.shape)(x)
-    assert (result - x @ weight.T).norm() < 0.1 * (x @ weight.T).norm()
-    kernel.round((rounding := Rounding(x, NORMED, 1e-6)).inputs, 1)
-    assert rounding.scales.isfinite().all()
+    weight, x, bias = torch.randn(200, 1216), torch.randn(29, 1216), torch.randn(200)
+    result = (layer := packed_layer(weight, bits, name, bias=bias))(x)
+    assert squared_error(result, x @ weight.T + bias) == pytest.approx(
+        SQUARED_ERRORS[bits], rel=0.1, abs=6e-5
+    )
+    for count in range(14):
+        assert torch.equal(layer(x[3 : 3 + count]), result[3 : 3 + count])
+
+
+@each_kernel
+@pytest.mark.parametrize("bits", [4, 6, 8])
+def test_the_largest_sums_do_not_overflow(name, bits):
+    rotate_rows((turned := torch.eye(256)).numpy(), random_signs(256), 1)
+    flat, sparse = torch.ones(256), (torch.arange(256) < 32).float()
+    rows = (
+        torch.stack([flat, -flat, sparse, -sparse]) @ turned.T
+    )  # These are what the rotation turns them into.
+    assert squared_error(packed_layer(rows, bits, name)(rows), rows @ rows.T) < 0.01
+
+
+def test_outliers_and_empty_rows_survive_rounding():
+    torch.manual_seed(0)
+    weight, x = torch.randn(64, 576), torch.randn(4, 576)
+    weight[:, 0], weight[1], x[:, 0], x[3] = 0, 0, 200, 0
+    assert squared_error(packed_layer(weight)(x), x @ weight.T) < 0.01
+    assert packed_layer(weight, 4, sample=x[3:])(x).isfinite().all()
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(128, 64), (100, 41)])
+def test_a_layer_takes_over_its_norm_gating_and_residual(inputs, outputs):
+    torch.manual_seed(0)
+    weight, bias, x = (
+        torch.randn(2 * outputs, inputs),
+        torch.randn(2 * outputs),
+        torch.randn(2, 5, inputs) / 10,
+    )
+    norm, form = RMSNorm(inputs, 0.01), Form(inputs, outputs, 8, 0.01, gates=True)
+    norm.weight.requires_grad_(False).uniform_(0.5, 2)
+    gated = PackedLinear(form, pack(form, weight, bias, norm.weight), KERNELS[0])
+    assert squared_error(gated(x), SwiGLU()(norm(x) @ weight.T + bias)) < 5e-4
+    layer, residual = packed_layer(weight), torch.randn(2, 5, 2 * outputs)
+    assert torch.equal(layer(x, residual), layer(x) + residual)
+
+
+def test_calibration_lowers_the_error_on_unseen_inputs_of_the_same_kind(monkeypatch):
+    torch.manual_seed(0)
+    weight, x = torch.randn(64, 256), torch.randn(1100, 16) @ torch.randn(16, 256) + torch.randn(1100, 256)
+    sample, unseen = (x * torch.rand(256) ** 2).split(1000)
+    for widest, gain in [(256, 2.5), (128, 1.5)]:  # with errors made up for, and with scaling alone
+        monkeypatch.setattr(quantization, "_WIDEST_FEEDBACK", widest)
+        plain, fitted = (packed_layer(weight, 4, sample=each)(unseen) for each in (None, sample))
+        assert squared_error(fitted, unseen @ weight.T) < squared_error(plain, unseen @ weight.T) / gain
+
+
+def test_any_modules_linear_layers_can_be_packed():
+    torch.manual_seed(0)
+    network, x = (
+        torch.nn.Sequential(torch.nn.Linear(50, 90), torch.nn.GELU(), torch.nn.Linear(90, 7)),
+        torch.randn(9, 50),
+    )
+    expected = network(x).detach()
+    pack_linears(network)
+    assert 0 < squared_error(network(x), expected) < 1e-3
+    with pytest.raises(ValueError, match="float32 rows of 50"):
+        network(x.half())
 
 
 @pytest.mark.parametrize(
@@ -83,6 +139,8 @@ def test_outliers_and_empty_rows_survive_rounding(name):
         ("llama", {"tie_word_embeddings": True, "num_key_value_heads": 4, "head_dim": 64}),
         ("llama", {"attention_bias": True, "mlp_bias": True, "num_attention_heads": 6}),
         ("qwen3", {"num_key_value_heads": 1}),
+        ("qwen3", {"hidden_size": 72, "intermediate_size": 100, "head_dim": 24}),
+        ("qwen2", {"hidden_size": 96, "intermediate_size": 100}),
         ("smollm3", {"no_rope_layers": [0, 1], "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}),
     ],
 )
@@ -91,7 +149,6 @@ def test_each_instruction_set_matches_transformers(tmp_path, monkeypatch, family
     for name in KERNELS:
         monkeypatch.setenv("SUREFOOT_KERNEL", name)
         model = load(tmp_path / "model")
-        assert model.backend.decoder.kernel.instruction_set == name
         assert (all_logits(model) - expected).norm() < 0.07 * expected.norm()
 
 
@@ -155,7 +212,7 @@ def test_only_the_lasting_part_of_a_prompt_is_kept_for_the_next_start(folder, pa
 
 def test_packed_files_cannot_go_stale_or_be_read_cut_off(folder, packed):
     before = all_logits(load(folder))
-    for file in packed.rglob("model.layers.0.*"):
+    for file in packed.rglob("*blocks.0.*"):
         file.write_bytes(file.read_bytes()[:100])
     assert torch.equal(all_logits(load(folder)), before)
     expected = reference_logits(save_random(folder, "qwen3", **SHAPE, initializer_range=0.1), TOKENS)
@@ -164,16 +221,39 @@ def test_packed_files_cannot_go_stale_or_be_read_cut_off(folder, packed):
     assert len(list(packed.glob("*/*"))) == 1
 
 
+def test_a_first_start_that_is_stopped_is_taken_up_and_later_starts_pack_nothing(folder, packed, monkeypatch):
+    def stop_midway(event):
+        if event.done == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        load(folder, "int4", CallContext(on_progress=stop_midway))
+    assert len(list(packed.rglob("int4-*"))) == 3
+    resumed = all_logits(load(folder, "int4"))
+    shutil.rmtree(packed)
+    assert torch.equal(all_logits(load(folder, "int4")), resumed)
+    monkeypatch.delattr(loading, "pack")
+    assert torch.equal(all_logits(load(folder, "int4")), resumed)
+
+
+def test_the_packed_weights_of_an_earlier_release_are_removed(folder, packed, tmp_path):
+    (old := packed / "1acacf4ca04f91c92296" / "577a80b45be493b64191").mkdir(parents=True)
+    (old / "source").symlink_to(tmp_path)
+    (old / "model.embed_tokens").write_bytes(b"weights")
+    load(folder)
+    assert not old.parent.exists()
+
+
 def test_a_cache_folder_that_cannot_be_written_changes_nothing(folder, tmp_path, monkeypatch):
     expected = all_logits(load(folder))
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(folder / "config.json" / "assets"))
     assert torch.equal(all_logits(load(folder)), expected)
 
 
-def test_the_path_in_use_is_named_and_can_be_chosen(monkeypatch):
-    assert f"the {next(iter(KERNELS))} kernel" in str(choose_placement("cpu"))
-    monkeypatch.setenv("SUREFOOT_KERNEL", "none")
-    assert choose_placement("cpu").kernel is None
+def test_the_fastest_instruction_set_is_used_unless_another_is_chosen(folder, monkeypatch):
+    assert choose_instruction_set() == KERNELS[0]
+    monkeypatch.setenv("SUREFOOT_KERNEL", "portable")
+    assert choose_instruction_set() == "portable"
     monkeypatch.setenv("SUREFOOT_KERNEL", "sse")
     with pytest.raises(SurefootError, match="portable"):
-        choose_placement("cpu")
+        load(folder)

@@ -96,7 +96,7 @@ def test_a_small_model_that_does_not_fit_is_not_told_to_be_a_larger_one(folder, 
 def test_loading_reports_progress_and_can_be_cancelled(folder):
     seen = []
     load_model(str(folder), context=(context := CallContext(seen.append)))
-    assert [(progress.done, progress.total) for progress in seen] == [(1, 2), (2, 2)]
+    assert [(progress.done, progress.total) for progress in seen] == [(done, 15) for done in range(1, 16)]
     context.cancel.set()
     with pytest.raises(Cancelled):
         load_model(str(folder), context=context)

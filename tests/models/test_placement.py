@@ -30,8 +30,7 @@ THREE_BILLION = DecoderConfig.from_hub(
 
 
 @pytest.fixture(autouse=True)
-def has_kernel(monkeypatch):
-    monkeypatch.setattr(placement, "find_kernel", lambda: SimpleNamespace(instruction_set="portable"))
+def no_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
 
@@ -54,7 +53,7 @@ def placed(device="auto"):
     return chosen.device, chosen.precision
 
 
-@pytest.mark.parametrize(("total", "expected"), [(8, ("cpu", "int8")), (16, ("mps", "bfloat16"))])
+@pytest.mark.parametrize(("total", "expected"), [(8, ("cpu", "int4")), (16, ("mps", "bfloat16"))])
 def test_a_mac_that_reports_little_free_memory_gets_a_path_that_fits(mac, total, expected):
     mac(total)
     assert placed() == expected
@@ -65,7 +64,7 @@ def test_a_mac_is_refused_a_device_that_was_asked_for_and_memory_that_is_wired(m
     with pytest.raises(SurefootError, match="bfloat16 on mps"):
         placed("mps")
     mac(8, wired=6)
-    with pytest.raises(SurefootError, match="int8 on cpu"):
+    with pytest.raises(SurefootError, match="int4 on cpu"):
         placed()
 
 
@@ -73,12 +72,12 @@ def test_a_small_graphics_card_gives_way_to_the_cpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
     monkeypatch.setattr(placement, "free_memory", {"cuda": 4 * GIB, "cpu": 16 * GIB}.get)
-    assert placed() == ("cpu", "int8")
+    assert placed() == ("cpu", "int4")
 
 
 @pytest.mark.parametrize(
     ("free", "ending"),
-    [(4, "1.7B-Instruct"), (3.5, "360M-Instruct"), (1.8, "135M-Instruct"), (1.5, "Close other programs")],
+    [(3, "360M-Instruct"), (1.8, "135M-Instruct"), (1.5, "Close other programs")],
 )
 def test_a_refusal_names_the_largest_model_that_would_fit(monkeypatch, free, ending):
     monkeypatch.setattr(placement, "free_memory", lambda device: free * 1e9)

@@ -1,4 +1,0 @@
-#include "rounding.h"
-
-#include "attention.h"
-#include "product.h"

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from . import ask, contamination, delegate, doctor, evals, generate, jobs, notes, records, serve, train
+from . import ask, contamination, delegate, doctor, evals, generate, jobs, notes, records, serve, train, web
 
 app = typer.Typer(
     add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
@@ -38,6 +38,7 @@ def surefoot(
 
 for command in (
     ask.chat,
+    web.web,
     ask.ask,
     notes.index,
     notes.search,

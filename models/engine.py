@@ -109,12 +109,12 @@ def sample(logits: Tensor, sampling: Sampling, generator: torch.Generator) -> in
     row = logits.numpy()
     if sampling.temperature == 0:
         return int(row.argmax())
-    probabilities = np.exp((row - row.max()).astype(np.float64) / sampling.temperature)
-    probabilities /= probabilities.sum()
+    weights = np.exp((row - row.max()) / np.float32(max(sampling.temperature, 1e-30)))
+    total = float(weights.sum())
     # Tokens below this hold less than 1 - top_p between them, so they need no sorting.
-    candidates = np.flatnonzero(probabilities > (1 - sampling.top_p) / (len(row) + 1))
-    order = candidates[np.argsort(-probabilities[candidates], kind="stable")]
-    totals = probabilities[order].cumsum()
+    candidates = np.flatnonzero(weights > total * (1 - sampling.top_p) / (len(row) + 1))
+    order = candidates[np.argsort(-weights[candidates], kind="stable")]
+    totals = weights[order].cumsum(dtype=np.float64) / total
     nucleus = totals[: totals.searchsorted(sampling.top_p, "right") + 1]
     return int(order[nucleus.searchsorted(float(torch.rand((), generator=generator)) * nucleus[-1])])
 

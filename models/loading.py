@@ -14,6 +14,7 @@ from ..core.hub import fetch_model, has_tokenizer, quiet_transformers
 from .backends import Backend, DecoderBackend, TransformersBackend
 from .chat import ChatRenderer
 from .config import DecoderConfig
+from .graphs import GraphBackend
 from .local import LocalModel
 from .names import Precision
 from .placement import Placement, choose_placement, fitting_placement, require_memory
@@ -76,9 +77,10 @@ def _load_own(
         from .kernel.loading import load_backend
 
         return load_backend(folder, config, placement.precision, renderer, context), config.max_positions
-    return DecoderBackend(
-        load_decoder(folder, config, placement, context), placement.device
-    ), config.max_positions
+    decoder = load_decoder(folder, config, placement, context)
+    if placement.device == "cuda" and config.is_standard:
+        return GraphBackend(decoder), config.max_positions
+    return DecoderBackend(decoder, placement.device), config.max_positions
 
 
 def _load_transformers(folder: Path, placement: Placement, context: CallContext) -> tuple[Backend, int]:

@@ -5,7 +5,7 @@ from models.tiny import SMALLEST, finish, reference_logits, save_random
 
 from surefoot.core import CallContext, Request, UserMessage
 from surefoot.core.hub import fetch_model
-from surefoot.models import load_model
+from surefoot.models import graphs, load_model
 from surefoot.models.engine import Engine
 
 PROSE = (
@@ -96,3 +96,22 @@ def test_sixteen_bit_weights_stay_close(tmp_path):
     model = load_model(str(tmp_path), device="cpu", precision="bfloat16")
     logits = Engine(model.backend).logits(TOKENS, CallContext(), 40)
     assert (logits - expected).norm() < 0.08 * expected.norm()
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_caches_that_take_turns_in_the_gpus_workspace_match_transformers(tmp_path, monkeypatch, device):
+    """On a CPU the same passes run, and are not recorded."""
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    monkeypatch.setattr(graphs, "_FEWEST_POSITIONS", 8)
+    network = save_random(tmp_path, "qwen3")
+    backend = graphs.GraphBackend(
+        load_model(str(tmp_path), device=device, precision="float32").backend.decoder
+    )
+    engines = {Engine(backend): TOKENS, Engine(backend): TOKENS[::-1]}
+    for end, keep in [(3, 2), (4, 1), (15, 3), (16, 1), (22, 6), (9, 4), (40, 20), (40, 1)]:
+        for engine, tokens in engines.items():
+            expected = reference_logits(network, tokens[:end])[-keep:]
+            torch.testing.assert_close(
+                engine.logits(tokens[:end], CallContext(), keep), expected, atol=5e-4, rtol=0
+            )

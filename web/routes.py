@@ -43,7 +43,7 @@ def _turns(desk: Desk) -> Table:
         return steps_of(step.event for step in Records(desk.settings).read(id).steps)
 
     return [
-        ("GET", "state", desk.state),
+        ("GET", "state", desk.next_state),
         ("POST", "model/load", desk.load),
         ("POST", "conversations/{conversation_id}/turns", desk.ask),
         ("POST", "turns/{turn_id}/stop", desk.stop),

@@ -1,12 +1,13 @@
 """One assistant, with all that the page does around it. Any thread may call any method."""
 
 import itertools
+import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from ...agent.agent import checked_question
 from ...agent.experiments import Proposal
@@ -24,7 +25,7 @@ from .live_turn import LiveTurn, TurnView
 from .tasks import Task, TaskView
 from .turn_queue import TurnQueue
 
-_CLOSING_SECONDS = 5
+_POLL_SECONDS, _HELD_SECONDS, _CLOSING_SECONDS = 0.06, 3, 5
 
 
 class State(BaseModel, frozen=True):
@@ -37,6 +38,11 @@ class State(BaseModel, frozen=True):
     turns: list[TurnView]
     warnings: list[str]
     max_upload_bytes: int = MAX_UPLOAD_BYTES
+
+    @computed_field
+    @property
+    def digest(self) -> str:
+        return str(hash(repr(vars(self))))
 
 
 class SavedTurn(BaseModel, frozen=True):
@@ -87,6 +93,16 @@ class Desk:
             turns=turns,
             warnings=list(self._warnings),
         )
+
+    def next_state(self, seen: str = "") -> State:
+        """While an answer is under way, waits a little for a state whose `digest` is not `seen`.
+
+        Every reply costs the browser time on the cores that the model is using.
+        """
+        deadline = time.monotonic() + _HELD_SECONDS
+        while (state := self.state()).digest == seen and self._turns.is_busy and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        return state
 
     def load(self) -> None:
         """Begins to download and load what the first question would."""

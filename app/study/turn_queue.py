@@ -26,6 +26,10 @@ class TurnQueue:
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
+    @property
+    def is_busy(self) -> bool:
+        return any(turn.state in _BUSY for turn in self.live())
+
     def submit(self, work: Callable[[], None]) -> None:
         self._work.put(work)
 

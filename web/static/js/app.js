@@ -14,9 +14,15 @@ import { Dialog, html, IconButton, Problem } from "./widgets.js";
 
 const NO_NOTES = { folders: [], recent: [], skipped: [], unread: [] };
 
+/** A hidden tab holds no request open, since a browser allows six to one server. */
+async function nextState(last, signal) {
+  const state = await get("state", { seen: last && !document.hidden ? last.digest : "" }, signal);
+  return state.digest === last?.digest ? last : state;
+}
+
 function pause(state) {
   if (!state || document.hidden) return 2000;
-  if (state.turns.some(isBusy)) return 200;
+  if (state.turns.some(isBusy)) return 300;
   return state.loading.is_running || state.indexing.is_running ? 400 : 1000;
 }
 
@@ -49,7 +55,7 @@ function App() {
   const [question, setQuestion] = useState(null);
   const [isMenuOpen, setIsMenuOpen] = useState(false);
   const [source, openSource, closeSource] = useSource();
-  const { value: state, error: outage } = useLoaded(() => get("state"), [changes], pause);
+  const { value: state, error: outage } = useLoaded(nextState, [changes], pause);
   const version = `${state?.revision}.${changes}`;
   const { value: notes = NO_NOTES } = useLoaded(() => get("notes"), [version]);
   const route = hash.slice(2).split("/").map((part) => part.replace(/[^\w%,.-]|^\.+$/g, ""));

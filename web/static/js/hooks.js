@@ -10,21 +10,22 @@ export const Shared = createContext();
 /** Gives the server's `state` and the `notes`, with `act`, `confirm` and `openSource`. */
 export const useApp = () => useContext(Shared);
 
-/** Loads again when `inputs` change, and `pause(value)` milliseconds later. The old value stays meanwhile. */
+/** Loads again when `inputs` change, and `pause(value)` milliseconds later, as `load(value, signal)`. */
 export function useLoaded(load, inputs, pause = () => null) {
   const [loaded, setLoaded] = useState({});
   useEffect(() => {
-    let timer, isStale = false;
-    async function run() {
-      const next = await load().then((value) => ({ value }), (error) => ({ error }));
-      if (isStale) return;
-      setLoaded((last) => ({ ...last, error: undefined, ...next }));
+    const leaving = new AbortController();
+    let timer;
+    async function run(last) {
+      const next = await load(last, leaving.signal).then((value) => ({ value }), (error) => ({ error }));
+      if (leaving.signal.aborted) return;
+      if (!last || next.value !== last) setLoaded((shown) => ({ ...shown, error: undefined, ...next }));
       const delay = pause(next.value);
-      if (delay) timer = setTimeout(run, delay);
+      if (delay) timer = setTimeout(run, delay, next.value);
     }
     run();
     return () => {
-      isStale = true;
+      leaving.abort();
       clearTimeout(timer);
     };
   }, inputs);

@@ -35,6 +35,7 @@ class State(BaseModel, frozen=True):
     is_remote: bool
     loading: TaskView
     indexing: TaskView
+    is_adding: bool
     turns: list[TurnView]
     warnings: list[str]
     max_upload_bytes: int = MAX_UPLOAD_BYTES
@@ -90,6 +91,7 @@ class Desk:
             is_remote=self.settings.base_url is not None,
             loading=self._loading.view(),
             indexing=self.library.task.view(),
+            is_adding=self.library.is_adding,
             turns=turns,
             warnings=list(self._warnings),
         )

@@ -16,7 +16,6 @@ from .tasks import Task
 
 _POLL_SECONDS = 0.1
 _RECENT_NOTES = 6
-_BUSY = "Other notes are being indexed. Wait for that, or stop it."
 
 
 class Folder(BaseModel, frozen=True):
@@ -71,8 +70,13 @@ class Library:
             folders=folders, recent=recent, skipped=self._report.skipped, unread=self._report.unread
         )
 
+    @property
+    def is_adding(self) -> bool:
+        return self._adding is self.task and not self.task.ended.is_set()
+
     def refresh(self) -> None:
-        self._begin(self._refresh)
+        with self._lock:
+            self._begin(self._refresh)
 
     def add(self, folder: Path) -> None:
         """A folder is kept only once it has been indexed. After a stop, adding it again goes on from there."""
@@ -85,8 +89,8 @@ class Library:
             self._use([*(root for root in self.roots if root != SAMPLE_NOTES), folder])
             self._refresh(context)
 
-        self._begin(index)
-        self._adding = self.task
+        with self._lock:
+            self._adding = self._begin(index)
 
     def remove(self, folder: Path) -> None:
         if folder not in self.roots:
@@ -106,9 +110,7 @@ class Library:
             context.on_progress(self.task.progress)
 
     def make_way(self) -> None:
-        """A refresh is stopped, since another follows any change. The adding of a folder would be lost."""
-        if self._adding is self.task and not self.task.ended.is_set():
-            raise SurefootError(_BUSY)
+        self._refuse_if_adding()
         self.stop()
 
     def stop(self, seconds: float | None = None) -> None:
@@ -117,20 +119,31 @@ class Library:
 
     def noted(self, report: IndexReport) -> None:
         """Told of the refresh before each turn."""
+        left_out = (self._report.skipped, self._report.unread)
         if (
-            report.added
-            or report.removed
-            or (report.skipped, report.unread) != (self._report.skipped, self._report.unread)
+            report.unchanged != len(self._notes)
+            or report.added
+            or (report.skipped, report.unread) != left_out
         ):
             self._report, self._notes = report, self.index.documents()
             self._on_change()
 
-    def _begin(self, work: Callable[[CallContext], None]) -> None:
-        with self._lock:
-            if not self.task.ended.is_set():
-                raise SurefootError(_BUSY)
-            self.task = task = Task("Reading the notes")
-        threading.Thread(target=task.run, args=[work], daemon=True).start()
+    def _begin(self, work: Callable[[CallContext], None]) -> Task:
+        """It takes the place of a refresh, since every change ends with one."""
+        self._refuse_if_adding()
+        earlier, self.task = self.task, Task("Reading the notes")
+        earlier.context.cancel.set()
+
+        def in_turn(context: CallContext) -> None:
+            earlier.ended.wait()
+            work(context)
+
+        threading.Thread(target=self.task.run, args=[in_turn], daemon=True).start()
+        return self.task
+
+    def _refuse_if_adding(self) -> None:
+        if self.is_adding:
+            raise SurefootError("Other notes are being added. Wait for that, or stop it.")
 
     def _use(self, roots: Sequence[Path]) -> None:
         with closing(self.index):

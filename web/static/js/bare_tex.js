@@ -13,7 +13,7 @@ export function splitTex(text) {
 
 /** A formula is a run of words that are not prose, of which one is surely TeX. */
 export function splitBareTex(text) {
-  if (!SURELY_TEX.test(text)) return [text];
+  if (text.length > MAX_CHARS || !SURELY_TEX.test(text)) return [text];
   const pieces = [""];
   let run = "";
   function endRun() {

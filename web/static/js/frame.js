@@ -19,12 +19,13 @@ export function TopBar({ title, isHeading = true, children }) {
 }
 
 export function Sidebar({ route: [view, id] }) {
-  const { notes } = useApp();
+  const { notes, isMenuOpen, toggleMenu } = useApp();
+  const onClick = ({ target }) => isMenuOpen && target.closest("a[aria-current]") && toggleMenu(); // It leads nowhere new.
   const count = notes.folders.reduce((sum, folder) => sum + folder.notes.length, 0);
   const link = (to, icon, label, extra) => html`
     <a href="#/${to}" aria-current=${(view === "evals" ? "jobs" : view) === to ? "page" : null}><${Icon} name=${icon} />${label}<span>${extra}</span></a>`;
   return html`
-    <nav class="sidebar" aria-label="Surefoot">
+    <nav class="sidebar" aria-label="Surefoot" onClick=${onClick}>
       <div class="brand"><img src="/static/icon.svg" alt="" />Surefoot<${ThemeButton} /></div>
       <div class="places-nav">
         ${link("", "square-pen", "New conversation")}

@@ -29,8 +29,8 @@ export function Home() {
         </div>
         <${Loading} />
         ${state.warnings.map((warning) => html`<${Problem}>${warning}<//>`)}
-        <${Indexing} />
-        ${isSample && !state.indexing.is_running && html`
+        ${(!isSample || state.is_adding || state.indexing.error) && html`<${Indexing} />`}
+        ${isSample && !state.is_adding && html`
           <section class="card invitation">
             <div>
               <h2>Bring your own notes</h2>

@@ -27,7 +27,7 @@ export function Code({ code, language }) {
 export function Excerpt({ path, text }) {
   const element = useFilled(() => {
     const excerpt = new DocumentFragment(), start = text.slice(0, EXCERPT_CHARS);
-    excerpt.append(IS_MARKDOWN.test(path) ? renderInline(start.replace(/^#+ .*\n+(?=\S)/, "")) : renderPlain(start));
+    excerpt.append(IS_MARKDOWN.test(path) ? renderInline(start.replace(/^(#+ .*\n+)+(?=\S)/, "")) : renderPlain(start));
     for (const link of excerpt.querySelectorAll("a")) link.replaceWith(...link.childNodes);
     return typeset(excerpt);
   }, [text]);

@@ -15,11 +15,11 @@ export const IconButton = ({ icon, label, ...rest }) =>
     class: "icon-button", type: rest.href ? null : "button", "aria-label": label, title: label, ...rest,
   }, h(Icon, { name: icon }));
 
-/** Nothing here is animated, since drawing would take a core from the model. */
+/** A model goes by its short name. Nothing is animated, since drawing would take a core from the model. */
 export function Progress({ progress: { task, done, total } }) {
   return html`
     <div class="progress">
-      <span>${task}${total ? "" : "…"}</span>
+      <span>${task.replace(/^(\w+ )[\w.-]+\/(?=[\w.-]+$)/, "$1")}${total ? "" : "…"}</span>
       ${total > 0 && html`
         <span>${Math.floor((100 * done) / total)}%</span>
         <progress max=${total} value=${done} aria-label=${task} />`}

@@ -17,7 +17,8 @@ import psutil
 
 from surefoot.core import CallContext
 from surefoot.retrieval import Embedder, NotesIndex, SearchAids, sentence_spans
-from surefoot.retrieval.embedder import Vectors
+from surefoot.retrieval.embedder import Encoded, Vectors
+from surefoot.retrieval.words import WORD
 
 PASSAGES_PER_FILE = 200
 QUERIES = 40
@@ -38,6 +39,12 @@ class ClusteredEmbedder(Embedder):
         )
         vectors = self.centres[np.array(seeds) % len(self.centres)] + noise
         return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+
+    def encode_chunks(self, texts: Sequence[str], context: CallContext | None = None) -> list[Encoded]:
+        return [
+            Encoded(vector, np.tile(vector, (len(WORD.findall(text)), 1)))
+            for text, vector in zip(texts, self.embed_chunks(texts), strict=True)
+        ]
 
 
 def prose_sentences(folder: Path) -> list[str]:
@@ -108,7 +115,7 @@ def main() -> None:
     index.aids = SearchAids(sentences=False)
     report_times("vectors, keywords and spelling", index, queries)
     index.aids = SearchAids()
-    report_times("with sentences, all new to the embedder", index, queries)
+    report_times("with sentences (the default)", index, queries)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from .embedder import DEFAULT_EMBEDDER, Embedder
 from .erasure import forget_folder
 from .excerpts import Excerpt
 from .index import MAX_QUERY_CHARS, NotesIndex
+from .languages import language_of
 from .ranking import SearchAids
 from .readers.clean_csv import tables_as_csv
 from .sentences import sentence_spans
@@ -23,6 +24,7 @@ __all__ = [
     "SearchAids",
     "Skipped",
     "forget_folder",
+    "language_of",
     "sentence_spans",
     "tables_as_csv",
 ]

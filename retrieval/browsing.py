@@ -9,7 +9,8 @@ from ..core import Passage, SurefootError
 from .database import Database, StoredChunk
 from .document import FRONT_MATTER
 from .readers.formats import is_table
-from .words import indexable, match_phrase
+from .scope import Scope
+from .words import indexable
 
 
 class Outline(BaseModel, frozen=True):
@@ -28,9 +29,9 @@ def outline(database: Database, path: str, file: int) -> Outline:
     return Outline(path=path, headings=headings, characters=sum(sizes.values()), is_table=is_table(path))
 
 
-def find_mentions(database: Database, phrase: str) -> list[Passage]:
+def find_mentions(database: Database, scope: Scope, phrase: str) -> list[Passage]:
     """One passage a note, and the notes with most mentions first."""
-    ids = database.best_matches(match_phrase(phrase), -1)
+    ids = database.best_matches(scope.match(phrase), -1)
     rank = {id: position for position, id in enumerate(ids)}
     wanted = " ".join(indexable(phrase).casefold().split())
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from .document import Section
-from .sentences import sentence_spans
+from .sentences import count_fences, sentence_spans
 
-CHUNKING_VERSION = 1
+CHUNKING_VERSION = 2
 MAX_CHUNK_CHARS = 600
 _MAX_CHUNK_TOKENS = 256
 _MAX_HEADING_CHARS = 160
@@ -30,6 +30,8 @@ class Chunk:
     section: Section
     embedded: str
     """What the embedder reads. The file's name is no part of it, so a rename embeds nothing."""
+    is_fenced: bool
+    """It begins inside a Markdown code block."""
 
     @property
     def key(self) -> int:
@@ -48,10 +50,13 @@ def chunk_section(section: Section, count_tokens: CountTokens, token_limit: int)
         return []
     pieces = [text[start:end] for start, end in pairwise([*starts, len(text)])]
     cuts = [starts[piece] for piece in _join_pieces(pieces, count_tokens(pieces), budget)]
-    chunks, line = [], section.start_line
+    chunks, line, fences = [], section.start_line, 0
     for start, end in pairwise([0, *cuts[1:], len(text)]):
         body = text[start:end]
-        chunks.append(Chunk(body, line, section, f"{heading}\n{' '.join(body.split())}".lstrip()))
+        chunks.append(
+            Chunk(body, line, section, f"{heading}\n{' '.join(body.split())}".lstrip(), fences % 2 == 1)
+        )
+        fences += count_fences(body)
         line += body.count("\n")
     return chunks
 

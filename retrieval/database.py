@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 from ..core import Passage, SurefootError
 from ..core.storage import shows_damage
 from .chunking import Chunk
+from .languages import LANGUAGES
+from .word_vectors import BYTES_A_WORD
 from .words import indexable, match_phrase
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 StoredVectors = dict[int, NDArray[np.float16]]
 WordTable = Literal["chunk_words", "block_words"]
 
@@ -28,12 +30,19 @@ _LISTED = "(SELECT value FROM json_each(?))"
 _BUSY_SECONDS = 60
 _CHUNKS_PER_BLOCK = 6
 _WORDS = "USING fts5 (text, tokenize = 'porter unicode61 remove_diacritics 2')"
-_SINCE_FORMAT_2 = [
-    "ALTER TABLE files ADD COLUMN unread TEXT DEFAULT ''",
-    "ALTER TABLE chunks ADD COLUMN ocr INTEGER DEFAULT 0",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-]
-# An index of format 1 keeps its vectors, which are slow to make, and reads its files again.
+_UPGRADES = {
+    3: [
+        "ALTER TABLE files ADD COLUMN unread TEXT DEFAULT ''",
+        "ALTER TABLE chunks ADD COLUMN ocr INTEGER DEFAULT 0",
+    ],
+    4: [
+        "ALTER TABLE files ADD COLUMN language TEXT DEFAULT ''",
+        "ALTER TABLE files ADD COLUMN num_chunks INTEGER DEFAULT 0",
+        "ALTER TABLE chunks ADD COLUMN is_fenced INTEGER DEFAULT 0",
+        "CREATE TABLE IF NOT EXISTS word_vectors (key INTEGER UNIQUE, signs BLOB)",
+    ],
+}
+# An index of format 1 reads its files again.
 _SCHEMA = [
     *(f"DROP TABLE IF EXISTS {table}" for table in ("revision", "files", "chunks", *get_args(WordTable))),
     "CREATE TABLE IF NOT EXISTS vectors (key INTEGER UNIQUE, vector BLOB)",
@@ -63,6 +72,11 @@ class _BadValue(sqlite3.DatabaseError):
     pass
 
 
+class Embedding(NamedTuple):
+    vector: NDArray[np.float16]
+    words: bytes
+
+
 class FileRecord(NamedTuple):
     path: str
     root: str
@@ -74,6 +88,8 @@ class FileRecord(NamedTuple):
     """Why it is skipped."""
     unread: str = ""
     """The parts that could not be read, one a line."""
+    language: str = ""
+    num_chunks: int = 0
 
     @property
     def recipe(self) -> str:
@@ -99,6 +115,7 @@ class StoredChunk(NamedTuple):
     timestamp: str | None
     text: str
     ocr: bool
+    is_fenced: bool
     path: str
 
     def passage(self, start: int = 0, end: int | None = None) -> Passage:
@@ -119,7 +136,7 @@ def open_database(file: Path, scope: Iterable[int] = ()) -> Iterator["Database"]
         if not file.exists():
             file.touch(0o600)
         with closing(sqlite3.connect(file, timeout=_BUSY_SECONDS, isolation_level=None)) as connection:
-            database = Database(connection, scope)
+            database = Database(file, connection, scope)
             if database.version() < FORMAT_VERSION:
                 database.create_tables()
             if database.version() > FORMAT_VERSION:
@@ -133,7 +150,8 @@ def open_database(file: Path, scope: Iterable[int] = ()) -> Iterator["Database"]
 
 
 class Database:
-    def __init__(self, connection: sqlite3.Connection, scope: Iterable[int]) -> None:
+    def __init__(self, file: Path, connection: sqlite3.Connection, scope: Iterable[int]) -> None:
+        self.file = file
         self._connection = connection
         self._run = connection.execute
         self._scope = json.dumps(list(scope))
@@ -144,9 +162,13 @@ class Database:
 
     def create_tables(self) -> None:
         with self.writing():
-            if self.version() < FORMAT_VERSION:  # Another process may have been quicker.
-                for statement in _SCHEMA * (self.version() < 2) + _SINCE_FORMAT_2:
+            if (version := self.version()) < FORMAT_VERSION:  # Another process may have been quicker.
+                upgrades = [
+                    each for to, statements in _UPGRADES.items() if to > version for each in statements
+                ]
+                for statement in _SCHEMA * (version < 2) + upgrades:
                     self._run(statement)
+                self._run(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def add_erasure_tables(self) -> None:
         if not self._run("SELECT 1 FROM sqlite_master WHERE name = 'removed'").fetchall():
@@ -189,10 +211,10 @@ class Database:
         """With `chunks` None, the file keeps the chunks that it has."""
         if chunks is not None:
             self._list_as_removed("path = ?", record.path)
+        values = ", ".join(f":{name}" for name in record._fields)
         [(file,)] = self._run(
-            "INSERT INTO files VALUES (NULL, :path, :root, :stamp, :digest, :problem, :unread) ON CONFLICT (path) DO "
-            "UPDATE SET root = :root, stamp = :stamp, digest = :digest, problem = :problem, unread = :unread "
-            "RETURNING id",
+            f"INSERT INTO files VALUES (NULL, {values}) ON CONFLICT (path) "
+            f"DO UPDATE SET ({', '.join(record._fields)}) = ({values}) RETURNING id",
             record._asdict(),
         )
         if chunks is None:
@@ -200,20 +222,20 @@ class Database:
         self._remove_chunks(file)
         first = file << _POSITION_BITS
         for block in _blocks(chunks):
-            self._put_block(first, block, Path(record.path).stem)
+            self._put_block(first, block, Path(record.path).stem, record.language)
             first += len(block)
 
-    def _put_block(self, first: int, chunks: list[Chunk], file_name: str) -> None:
+    def _put_block(self, first: int, chunks: list[Chunk], file_name: str, language: str) -> None:
         section = chunks[0].section
         place = (section.heading, section.page, section.slide, section.cell, section.timestamp)
 
         def put_words(table: WordTable, id: int, text: str) -> None:
-            words = indexable(f"{file_name}\n{section.heading or ''}\n{text}")
+            words = indexable(f"{file_name}\n{section.heading or ''}\n{text}", language)
             self._run(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", (id, words))
 
         for id, chunk in enumerate(chunks, first):
-            row = (id, chunk.key, first, chunk.start_line, *place, chunk.text, section.ocr)
-            self._run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            row = (id, chunk.key, first, chunk.start_line, *place, chunk.text, section.ocr, chunk.is_fenced)
+            self._run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             put_words("chunk_words", id, chunk.text)
         put_words("block_words", first, "".join(chunk.text for chunk in chunks))
 
@@ -227,12 +249,14 @@ class Database:
             self._run(f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", _ids_of(file))
         self._run("UPDATE revision SET value = random()")
 
-    def put_vectors(self, vectors: Mapping[int, NDArray[np.float16]]) -> None:
-        rows = ((key, vector.tobytes()) for key, vector in vectors.items())
-        self._connection.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+    def put_embeddings(self, embeddings: Mapping[int, Embedding]) -> None:
+        for key, (vector, words) in embeddings.items():
+            self._run("INSERT OR IGNORE INTO vectors VALUES (?, ?)", (key, vector.tobytes()))
+            self._run("INSERT OR IGNORE INTO word_vectors VALUES (?, ?)", (key, words))
 
     def remove_unused_vectors(self) -> None:
-        self._run("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM chunks)")
+        for table in ("vectors", "word_vectors"):
+            self._run(f"DELETE FROM {table} WHERE key NOT IN (SELECT key FROM chunks)")
 
     def _list_as_removed(self, condition: str, value: int | str) -> None:
         self._run(
@@ -280,7 +304,7 @@ class Database:
         query = (
             "SELECT 1 FROM chunk_words(?) JOIN chunks ON id = chunk_words.rowid WHERE instr(chunks.text, ?)"
         )
-        return bool(self._run(f"{query} LIMIT 1", (match_phrase(text), text)).fetchall())
+        return bool(self._run(f"{query} LIMIT 1", (match_phrase(text, LANGUAGES), text)).fetchall())
 
     def renames(self) -> dict[Path, Path]:
         """The new name of each file or folder that was seen to move."""
@@ -301,6 +325,18 @@ class Database:
         if len(sizes) > 1 or sum(sizes) % 2:
             raise _BadValue
         return {key: np.frombuffer(vector, np.float16) for key, vector in found.items()}
+
+    def word_vectors(self, keys: Iterable[int]) -> dict[int, bytes]:
+        query = f"SELECT key, signs FROM word_vectors WHERE key IN {_LISTED}"
+        found = dict(self._run(query, (json.dumps(list(keys)),)))
+        if not all(isinstance(signs, bytes) and len(signs) % BYTES_A_WORD == 0 for signs in found.values()):
+            raise _BadValue
+        return found
+
+    def embeddings(self, keys: Iterable[int]) -> dict[int, Embedding]:
+        """An index from before format 4 has no word vectors, and so none of these."""
+        words = self.word_vectors(keys)
+        return {key: Embedding(vector, words[key]) for key, vector in self.vectors(words).items()}
 
     def vector_keys(self) -> list[int]:
         return self._column("SELECT DISTINCT key FROM chunks")
@@ -330,6 +366,18 @@ class Database:
             raise _BadValue
         return chunks
 
+    def keys_beside(self, ids: Iterable[int]) -> dict[int, tuple[int, int]]:
+        """The keys of the chunks before and after each, or its own where another heading, slide or cell begins."""
+        keys = ", ".join(
+            f"coalesce((SELECT key FROM chunks WHERE id = own.id {step} "
+            "AND (heading, slide, cell) IS (own.heading, own.slide, own.cell)), key)"
+            for step in ("- 1", "+ 1")
+        )
+        rows = self._run(
+            f"SELECT id, {keys} FROM chunks AS own WHERE id IN {_LISTED}", (json.dumps(list(ids)),)
+        )
+        return {id: (before, after) for id, before, after in rows}
+
     def chunks_with_vectors(self, keys: Sequence[int], count: int) -> list[int]:
         """The first `count` chunks in scope that have these vectors, in the order of `keys`, one a file each."""
         return self._column(
@@ -348,6 +396,10 @@ class Database:
             matches=json.dumps(matches),
             at_most=at_most,
         )
+
+    def first_matches(self, match: str, count: int) -> list[int]:
+        query = f"SELECT rowid FROM chunk_words(:match) WHERE {_IN_SCOPE} LIMIT :count"
+        return self._column(query, match=match, count=count)
 
     def best_matches(self, match: str, count: int) -> list[int]:
         return self._column(

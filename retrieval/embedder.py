@@ -2,28 +2,34 @@
 
 import hashlib
 import json
+import logging
 import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core import CallContext, SurefootError
-from ..core.hub import fetch_model
+from ..core.hub import fetch_model, quiet_transformers
 from ..core.model_files import stage_weight_files, weight_files
+from .words import WORD
 
 if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
     from tokenizers import Tokenizer
+    from torch import nn
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 Vectors = NDArray[np.float32]
-_Encode = Callable[[list[str], bool], Vectors]  # of texts, and whether they are queries
+Accelerate = Callable[["nn.Module"], None]
+"""Replaces layers of a loaded model, which is on the CPU and in float32, with faster ones."""
 
-_BATCH = 16
+_BATCH = 8
+_TEXTS_A_STEP = 128  # The vectors of all their tokens are held at once.
 _REMEMBERED_TEXTS = 8192
 _UNRELATED_TEXTS = [
     "The train leaves at noon.",
@@ -37,15 +43,29 @@ _E5_NAME = re.compile(r"(?:^|[-/_])e5-(?:small|base|large)(?!-instruct)", re.IGN
 _E5_PROMPTS = {"query": "query: ", "document": "passage: "}
 
 
+class Encoded(NamedTuple):
+    vector: Vectors
+    """Of unit length."""
+    words: Vectors
+    """One row for each word of the text, in its context."""
+
+
 class Embedder:
     """Cheap to build: files are fetched, and weights loaded, when first needed."""
 
-    def __init__(self, name: str = DEFAULT_EMBEDDER) -> None:
+    def __init__(self, name: str = DEFAULT_EMBEDDER, accelerate: Accelerate | None = None) -> None:
         self.name = name
+        self.accelerate = accelerate
         self._folder: Path | None = None
-        self._encode: _Encode | None = None
+        self._model: SentenceTransformer | None = None
         self._recent: dict[str, Vectors] = {}
         self._lock = threading.RLock()
+
+    def encode_query(self, text: str, context: CallContext | None = None) -> Encoded:
+        return self.encode([text], context, are_queries=True)[0]
+
+    def encode_chunks(self, texts: Sequence[str], context: CallContext | None = None) -> list[Encoded]:
+        return self.encode(texts, context, are_queries=False)
 
     def embed_queries(self, texts: Sequence[str], context: CallContext | None = None) -> Vectors:
         """Unit vectors, one row a text."""
@@ -104,7 +124,11 @@ class Embedder:
         return 512
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return [len(self._tokenizer.encode(text, add_special_tokens=False)) for text in texts]
+        with self._lock:
+            tokenizer = self._tokenizer
+            tokenizer.no_padding()  # The model sets both again for each of its batches.
+            tokenizer.no_truncation()
+            return [len(tokenizer.encode(text, add_special_tokens=False)) for text in texts]
 
     @cached_property
     def _prompts(self) -> dict[str, str] | None:
@@ -116,42 +140,79 @@ class Embedder:
 
         if not (file := self.fetch() / "tokenizer.json").exists():
             raise SurefootError(f"{self.name} cannot be the embedder: it has no tokenizer.json.")
-        tokenizer = Tokenizer.from_file(str(file))
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        return tokenizer
+        return Tokenizer.from_file(str(file))
 
     def _embed(self, texts: Sequence[str], context: CallContext | None, are_queries: bool) -> Vectors:
-        with self._lock:
-            self._encode = self._encode or self._load(context or CallContext())
-            # Without texts, one is embedded all the same, to learn the width.
-            return np.asarray(self._encode(list(texts) or [""], are_queries), np.float32)[: len(texts)]
+        # Without texts, one is embedded all the same, to learn the width.
+        texts, count = list(texts) or [""], len(texts)
+        steps = (texts[start : start + _TEXTS_A_STEP] for start in range(0, len(texts), _TEXTS_A_STEP))
+        return np.stack([own.vector for step in steps for own in self.encode(step, context, are_queries)])[
+            :count
+        ]
 
-    def _load(self, context: CallContext) -> _Encode:
+    def encode(self, texts: Sequence[str], context: CallContext | None, are_queries: bool) -> list[Encoded]:
+        """The only method that runs the model."""
+        with self._lock:
+            if self._model is None:
+                self._model = self._load(context or CallContext())
+            prompt = _prompt(self._model, are_queries)
+            encode: Any = self._model.encode_query if are_queries else self._model.encode_document
+            outputs = encode(
+                list(texts),
+                prompt=prompt,
+                batch_size=_BATCH,
+                output_value=None,
+                show_progress_bar=False,
+                processing_kwargs={"text": {"return_offsets_mapping": True}},
+            )
+        return [_encoded(text, len(prompt), output) for text, output in zip(texts, outputs, strict=True)]
+
+    def _load(self, context: CallContext) -> "SentenceTransformer":
         folder = self.fetch(context)
         context.report("Loading the embedder")
-        from .bert import Bert, is_plain_bert
+        quiet_transformers()
+        from sentence_transformers import SentenceTransformer
 
+        logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
+        vars(self).pop("_tokenizer", None)  # The model brings its own, and a multilingual one takes 290 MB.
         try:
-            if self._prompts or not is_plain_bert(folder):
-                return _sentence_transformer(folder, self._prompts)
-            bert = Bert(folder, self.token_limit)
-            bert.embed([""])  # a missing tensor shows here
+            model = SentenceTransformer(str(folder), prompts=self._prompts, local_files_only=True)
         except Exception as error:  # Each library below has its own kinds of error for a bad file.
             cause = str(error).partition("\n")[0]
             raise SurefootError(f"The embedder {self.name} cannot be loaded: {cause}") from error
-        return lambda texts, _are_queries: bert.embed(texts).numpy()
+        self._tokenizer = getattr(model.tokenizer, "backend_tokenizer", None) or self._tokenizer
+        _compute_in_float32(model)
+        if self.accelerate and model.device.type == "cpu":
+            self.accelerate(model)
+        return model
 
 
-def _sentence_transformer(folder: Path, prompts: dict[str, str] | None) -> _Encode:
-    from sentence_transformers import SentenceTransformer
-    from transformers.utils import logging
+def _compute_in_float32(model: "nn.Module") -> None:
+    """Most CPUs are slow at 16 bits. Tables stay as stored, so that only the rows in use are read from disk."""
+    from torch import nn
 
-    logging.disable_progress_bar()
-    model = SentenceTransformer(str(folder), prompts=prompts, local_files_only=True)
+    for module in model.modules():
+        if isinstance(module, nn.Embedding):
+            module.register_forward_hook(lambda _module, _ids, rows: rows.float())
+        else:
+            for parameter in module.parameters(recurse=False):
+                parameter.data = parameter.data.float()
 
-    def encode(texts: list[str], are_queries: bool) -> Any:
-        method = model.encode_query if are_queries else model.encode_document
-        return method(texts, batch_size=_BATCH, normalize_embeddings=True, show_progress_bar=False)
 
-    return encode
+def _prompt(model: "SentenceTransformer", are_queries: bool) -> str:
+    names = ["query"] if are_queries else ["document", "passage", "corpus"]
+    return next(filter(None, map(model.prompts.get, [*names, model.default_prompt_name or ""])), "")
+
+
+def _encoded(text: str, prompt_chars: int, output: dict[str, Any]) -> Encoded:
+    """A word's vector is the mean of its tokens'. A model that gives none for tokens lends each word the text's."""
+    vector = output["sentence_embedding"].cpu().numpy()
+    vector = vector / (np.linalg.norm(vector) or 1)
+    words = np.array([word.span() for word in WORD.finditer(text)]).reshape(-1, 2) + prompt_chars
+    if "offset_mapping" not in output:
+        return Encoded(vector, np.tile(vector, (len(words), 1)))
+    starts, ends = output["offset_mapping"].cpu().numpy().T
+    shares = ((ends > words[:, :1]) & (starts < words[:, 1:])).astype(np.float32)  # [word, token]
+    shares /= shares.sum(1, keepdims=True).clip(1)
+    tokens = output["token_embeddings"]
+    return Encoded(vector, (tokens.new_tensor(shares) @ tokens).cpu().numpy())

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,13 +14,16 @@ from filelock import FileLock, Timeout
 from ..core import CallContext, Passage, SurefootError
 from .browsing import Outline, find_mentions, outline, passages_around
 from .database import DamagedIndex, Database, StoredChunk, open_database
-from .embedder import DEFAULT_EMBEDDER, Embedder
+from .embedder import DEFAULT_EMBEDDER, Accelerate, Embedder
+from .embedder_choice import EmbedderChoice, EmbedderOutgrown
 from .erasure import LostLines, clear_removed, discard
 from .excerpts import Excerpt, excerpt, find_note
 from .neighbours import Neighbours
 from .passages import choose_passages
-from .ranking import Ranking, SearchAids, rank_chunks
+from .query import prepare_query
+from .ranking import SearchAids, rank_chunks
 from .readers.formats import is_table
+from .scope import Scope
 from .spelling import mend_spelling
 from .updating import IndexReport, Update, survey
 
@@ -43,16 +46,20 @@ class NotesIndex:
         store: Path,
         embedder: str = DEFAULT_EMBEDDER,
         aids: SearchAids | None = None,
+        accelerate: Accelerate | None = None,
     ) -> None:
         self.aids = aids or SearchAids()
         self.roots = list(dict.fromkeys(map(_absolute, roots)))
         self.store = _absolute(store)
-        self.embedder = Embedder(embedder)
+        self.embedder = Embedder(embedder, accelerate)
         self.on_lost: Callable[[LostLines], None] = lambda lost: None
         """Told of text that has left the notes, so that copies of it can go too."""
         self._lock = threading.Lock()
-        self._notes: dict[str, int] = {}
+        self._scope = Scope(self.roots, {})
         self._report = IndexReport()
+        self._neighbours = Neighbours()
+        self._name = hashlib.sha256(ascii(sorted(self.roots)).encode()).hexdigest()[:16]
+        self._choice = EmbedderChoice(self.store / f"{self._name}.multilingual")
 
     def refresh(self, context: CallContext | None = None) -> IndexReport:
         return self._when_fresh(lambda _: self._report, context)
@@ -61,28 +68,19 @@ class NotesIndex:
         """Up to `k` passages, best first. Each is one exact piece of a note, and none overlaps another."""
         query = _checked(query, k)
 
-        def rank(database: Database) -> Ranking:
-            if not self._notes:
+        def find(database: Database) -> list[Passage]:
+            scope, embedder, aids = self._scope, self.embedder, self.aids
+            if not scope.notes:
                 raise SurefootError(self._nothing_to_search())
-            mended = mend_spelling(query, database, self.embedder) if self.aids.spelling else query
-            vector = self.embedder.embed_queries([mended], context)[0]
+            text = mend_spelling(query, database, embedder, scope) if aids.spelling else query
+            prepared = prepare_query(text, embedder.encode_query(text, context), database, scope)
             with database.reading():
-                return rank_chunks(
-                    mended,
-                    vector,
-                    k,
-                    database,
-                    self._neighbours,
-                    self.embedder,
-                    self.aids,
-                    self._notes,
-                    self.roots,
-                )
+                ranking = rank_chunks(prepared, k, database, self._neighbours, embedder, aids, scope)
+                if aids.sentences:
+                    return choose_passages(prepared, ranking, k, database)
+                return [chunk.passage() for chunk in ranking.chunks[:k]]
 
-        ranking = self._when_fresh(rank, context)
-        if self.aids.sentences:
-            return choose_passages(ranking, k, self.embedder)
-        return [chunk.passage() for chunk in ranking.chunks[:k]]
+        return self._when_fresh(find, context)
 
     def read(
         self,
@@ -96,7 +94,7 @@ class NotesIndex:
         return excerpt(*self._note(path, context), start_line, end_line, column)
 
     def documents(self, context: CallContext | None = None) -> list[str]:
-        return self._when_fresh(lambda _: sorted(self._notes), context)
+        return self._when_fresh(lambda _: sorted(self._scope.notes), context)
 
     def passages(self, path: str, context: CallContext | None = None) -> list[Passage]:
         """The whole of one note, in order."""
@@ -105,8 +103,12 @@ class NotesIndex:
     def outlines(self, context: CallContext | None = None) -> list[Outline]:
         """The headings and size of each note, by path."""
         return self._when_fresh(
-            lambda database: [outline(database, *note) for note in sorted(self._notes.items())], context
+            lambda database: [outline(database, *note) for note in sorted(self._scope.notes.items())], context
         )
+
+    def languages(self, context: CallContext | None = None) -> list[str]:
+        """Such as ["French", "English"], with the language of most text first. Six languages are known."""
+        return self._when_fresh(lambda _: list(filter(None, self._scope.languages)), context)
 
     def tables(self, context: CallContext | None = None) -> list[str]:
         """The paths of the notes that are CSV, TSV or Excel files."""
@@ -115,7 +117,7 @@ class NotesIndex:
     def mentions(self, phrase: str, context: CallContext | None = None) -> list[Passage]:
         """One passage of every note that holds the word or phrase in its text, headings or name."""
         phrase = _checked(phrase, 1)
-        return self._when_fresh(lambda database: find_mentions(database, phrase), context)
+        return self._when_fresh(lambda database: find_mentions(database, self._scope, phrase), context)
 
     def around(
         self, passage: Passage, before: int = 1, after: int = 1, context: CallContext | None = None
@@ -126,31 +128,29 @@ class NotesIndex:
     def close(self) -> None:
         """Ends the vector search process, which otherwise ends with this one. The index stays usable."""
         with self._lock:
-            if "_neighbours" in vars(self):
-                self._neighbours.close()
+            self._neighbours.close()
 
     def _note(self, wanted: str, context: CallContext | None) -> tuple[str, list[StoredChunk]]:
         def look_up(database: Database) -> tuple[str, list[StoredChunk]]:
-            path = find_note(wanted, self._notes)
-            return path, database.chunks_of(self._notes[path])
+            path = find_note(wanted, self._scope.notes)
+            return path, database.chunks_of(self._scope.notes[path])
 
         return self._when_fresh(look_up, context)
 
-    @cached_property
+    @property
     def _file(self) -> Path:
         """Each embedder has files of its own, so vectors of two can never meet."""
         return self.store / f"{self.embedder.fingerprint}.sqlite3"
-
-    @cached_property
-    def _neighbours(self) -> Neighbours:
-        return Neighbours(self._file.with_suffix(".faiss"))
 
     def _when_fresh(self, action: Callable[[Database], T], context: CallContext | None) -> T:
         context = context or CallContext()
 
         def attempt() -> T:
-            self._update(context)
-            with open_database(self._file, self._notes.values()) as database:
+            try:
+                self._update(context)
+            except EmbedderOutgrown:
+                self._update(context)
+            with open_database(self._file, self._scope.notes.values()) as database:
                 if self._report.added or self._report.updated or self._report.removed:
                     with database.reading():
                         self._neighbours.follow(database)
@@ -166,11 +166,13 @@ class NotesIndex:
 
     def _update(self, context: CallContext) -> None:
         found = survey(self.roots)
+        self.embedder = self._choice.suited(self.embedder)
         self.embedder.fetch(context)
         if not self._file.exists() and any(self.store.glob("*.sqlite3")):
             context.report(f"The embedder has changed to {self.embedder.name}, so the index is being rebuilt")
+        review = partial(self._choice.review, self.embedder, context)
         with open_database(self._file) as database:
-            self._report, self._notes = Update(database, found, self.embedder, context).run()
+            self._report, self._scope = Update(database, found, self.embedder, context, review).run()
         clear_removed(self._file, self._report.added > 0, self.on_lost)
 
     @contextmanager
@@ -186,8 +188,7 @@ class NotesIndex:
 
     @contextmanager
     def _lock_file(self, context: CallContext) -> Iterator[None]:
-        name = hashlib.sha256(ascii(sorted(self.roots)).encode()).hexdigest()[:16]
-        lock = FileLock(self.store / f"{name}.lock", mode=0o600)
+        lock = FileLock(self.store / f"{self._name}.lock", mode=0o600)
         try:
             self.store.mkdir(0o700, parents=True, exist_ok=True)
             while not lock.is_locked:

@@ -13,9 +13,9 @@ from .dates import Day, dates_in, dates_in_query, folded
 from .document import FRONT_MATTER
 from .words import STOP_WORDS, UNSPACED_CHARACTER
 
-# Weights on the scale of a search's other scores, of which the largest reaches 1.1.
-_WHOLE_FOLDER_NAME, _ONLY_A_FOLDER_NAME, _PROPERTIES = 0.6, 0.4, 0.6
-_SAME_DAY, _SAME_MONTH = 2.0, 0.6
+# Weights on the scale of a search's other scores, which differ by about 3 between a good passage and a poor one.
+_WHOLE_FOLDER_NAME, _ONLY_A_FOLDER_NAME, _PROPERTIES = 1.0, 0.7, 1.0
+_SAME_DAY, _SAME_MONTH = 3.5, 1.0
 _MAX_SHARED = 3  # Front matter that more notes share is a template's, and no answer.
 _MAX_TAGGED = 20
 _ANY_NOTES = {"note", "file", "folder", "document", "chapter"}

@@ -20,8 +20,8 @@ _VECTORS_PER_MESSAGE = 4096
 class Neighbours:
     """Not thread-safe. The worker starts on first use, and again if it has ended."""
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
+    def __init__(self) -> None:
+        self._file = Path()
         self._worker: subprocess.Popen[bytes] | None = None
         self._revision: tuple[int, str] | None = None
 
@@ -32,8 +32,10 @@ class Neighbours:
 
     def follow(self, database: Database) -> None:
         """Brings the FAISS index and its file up to date."""
-        if self._worker and self._worker.poll() is not None:
+        file = database.file.with_suffix(".faiss")
+        if self._worker and (self._worker.poll() is not None or file != self._file):
             self.close()
+        self._file = file
         if (revision := database.revision()) == self._revision:
             return
         everything, in_scope = database.vector_keys(), database.vector_keys_in_scope()

@@ -1,77 +1,94 @@
-"""The second stage of a search: looking at the sentences of the best chunks.
+"""The second stage of a search: scoring the sentences of the best chunks, and cutting passages around them.
 
-One vector blurs a chunk's sentences together, and the evidence for a question is mostly a single sentence.
+One vector blurs a chunk's sentences together, and the evidence for a question is mostly a sentence or two.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from ..core import Passage
-from .database import StoredChunk
-from .embedder import Embedder
-from .ranking import Ranking
-from .sentences import Span, sentence_spans
-from .words import query_terms
+from .database import Database, StoredChunk
+from .query import Query
+from .ranking import Ranking, Scores
+from .sentences import Sentence, split_sentences
+from .word_vectors import BYTES_A_WORD, best_cosines
+from .words import WORD
 
-_EXAMINED_CHUNKS = 16
-_WHOLE_PASSAGES = 3
-_TRIMMED_CHARS = 300
+_EXAMINED_CHUNKS = 30
+_WHOLE_PASSAGES = 2
+# About what a small model's prompt holds. The best sentences fill this much, and lesser chunks follow whole.
+_TRIMMED_CHARS = 3000
 _FRAGMENT_CHARS = 80
-_BEST_SENTENCE, _SHARED_WORDS = 2.0, 0.15
-# An answer follows the sentence that names the topic more often than it comes before it.
-_LATER_SENTENCE = 0.1
-_STEM_CHARS = 5
+# On the scale of a chunk's score. An answer often follows the sentence that names its topic.
+_OWN_WORDS, _WITH_PREVIOUS_SENTENCE = 2.2, 2.4
+# A listing repeats a topic's words without explaining them, and so does an exercise.
+_LISTING, _QUESTION = -0.4, -0.5
 
 
-@dataclass(frozen=True)
-class _Examined:
+class _Part(NamedTuple):
     chunk: StoredChunk
-    score: float
-    spans: list[Span]
-    span_scores: list[float]
+    chunk_score: float
+    sentence: Sentence
+    words: bytes
+    reach: int
+    """Where a passage of this sentence alone would end. A fragment, such as a title, takes in the next."""
 
-    def trimmed(self) -> Passage:
-        """The best sentence, with as many of its neighbours as fit."""
-        first = last = self.span_scores.index(max(self.span_scores))
-        while fitting := [
-            (self.span_scores[i] + _LATER_SENTENCE * (i > last), i)
-            for i in (first - 1, last + 1)
-            if 0 <= i < len(self.spans)
-            and self.spans[max(i, last)][1] - self.spans[min(i, first)][0] <= _TRIMMED_CHARS
-        ]:
-            chosen = max(fitting)[1]
-            first, last = min(first, chosen), max(last, chosen)
-        if self.spans[last][1] - self.spans[first][0] < _FRAGMENT_CHARS:  # Such as a title without its text.
-            last = min(last + 1, len(self.spans) - 1)
-        return self.chunk.passage(self.spans[first][0], self.spans[last][1])
+    @property
+    def prior(self) -> float:
+        is_question = self.chunk.text[self.sentence.end - 1] in "?？"
+        return self.chunk_score + _LISTING * self.sentence.is_fenced + _QUESTION * is_question
 
 
-def choose_passages(ranking: Ranking, k: int, embedder: Embedder) -> list[Passage]:
+def choose_passages(query: Query, ranking: Ranking, k: int, database: Database) -> list[Passage]:
     """The first passages are whole chunks and the next are trimmed, so that more of them fit a short prompt."""
-    examined = sorted(_examine(ranking, embedder), key=lambda item: -item.score)
-    passages = [item.chunk.passage() for item in examined[:_WHOLE_PASSAGES]]
-    passages += [item.trimmed() for item in examined[_WHOLE_PASSAGES:k]]
-    passages += [chunk.passage() for chunk in ranking.chunks[len(examined) : k]]
-    return passages[:k]
-
-
-def _examine(ranking: Ranking, embedder: Embedder) -> list[_Examined]:
-    chunks = ranking.chunks[:_EXAMINED_CHUNKS]
-    spans = [sentence_spans(chunk.text) for chunk in chunks]
-    sentences = [
-        chunk.text[start:end] for chunk, own in zip(chunks, spans, strict=True) for start, end in own
+    examined = ranking.chunks[:_EXAMINED_CHUNKS]
+    words = database.word_vectors(chunk.key for chunk in examined)
+    parts = [
+        part
+        for chunk, score in zip(examined, ranking.scores, strict=False)
+        for part in _parts(chunk, score, words.get(chunk.key, b""))
     ]
-    meaning = embedder.relatedness(embedder.embed_passages(sentences), ranking.vector).tolist()
-    stems = _stems(ranking.terms)
-    scores = (
-        closeness + _SHARED_WORDS * len(stems & _stems(query_terms(sentence))) / max(1, len(stems))
-        for closeness, sentence in zip(meaning, sentences, strict=True)
-    )
-    examined = []
-    for chunk, chunk_score, own in zip(chunks, ranking.scores, spans, strict=False):
-        own_scores = [next(scores) for _ in own]
-        examined.append(_Examined(chunk, chunk_score + _BEST_SENTENCE * max(own_scores), own, own_scores))
-    return examined
+    spans = _spans([parts[i] for i in np.argsort(-_scores(query, parts), kind="stable")])
+    passages = [chunk.passage(*span) for chunk, span in list(spans.items())[:k]]
+    return passages + [chunk.passage() for chunk in ranking.chunks[len(examined) : k]]
 
 
-def _stems(terms: list[str]) -> set[str]:
-    return {term[:_STEM_CHARS] for term in terms}
+def _parts(chunk: StoredChunk, score: float, words: bytes) -> Iterator[_Part]:
+    sentences = split_sentences(chunk.text, chunk.is_fenced)
+    sizes = [BYTES_A_WORD * len(WORD.findall(chunk.text, own.start, own.end)) for own in sentences]
+    offset = max(0, len(words) - sum(sizes))  # The heading's words come first.
+    for sentence, later, size in zip(sentences, sentences[1:] + sentences[-1:], sizes, strict=True):
+        reach = later.end if sentence.end - sentence.start < _FRAGMENT_CHARS else sentence.end
+        yield _Part(chunk, score, sentence, words[offset : offset + size], reach)
+        offset += size
+
+
+def _scores(query: Query, parts: Sequence[_Part]) -> Scores:
+    own = best_cosines(query.encoded.words, [part.words for part in parts])
+    # A part follows the one before it in its chunk, or else the last one of the chunk before.
+    last = {part.chunk.id: i for i, part in enumerate(parts)}
+    previous = [
+        i - 1 if i and parts[i - 1].chunk is part.chunk else last.get(part.chunk.id - 1, i)
+        for i, part in enumerate(parts)
+    ]
+    cosines = _OWN_WORDS * own + _WITH_PREVIOUS_SENTENCE * np.maximum(own, own[previous])
+    return cosines @ query.weights + [part.prior for part in parts]
+
+
+def _spans(parts: Sequence[_Part]) -> dict[StoredChunk, tuple[int, int]]:
+    """What to show of each chunk, best first, given the parts in that order."""
+    spans: dict[StoredChunk, tuple[int, int]] = {}
+    room = _TRIMMED_CHARS
+    for chunk, _, sentence, _, reach in parts:
+        start, end = (0, len(chunk.text)) if len(spans) < _WHOLE_PASSAGES else (sentence.start, reach)
+        shown_start, shown_end = spans.get(chunk, (start, start))
+        start, end = min(start, shown_start), max(end, shown_end)
+        room -= (end - start) - (shown_end - shown_start)
+        if room < 0:
+            break
+        spans[chunk] = start, end
+    for part in parts:
+        spans.setdefault(part.chunk, (0, len(part.chunk.text)))
+    return spans

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from .words import STOP_WORDS
 
@@ -20,28 +21,45 @@ _NOT_AN_END = re.compile(
 _ABBREVIATION_CHARS = 8
 
 
+class Sentence(NamedTuple):
+    start: int
+    end: int
+    is_fenced: bool
+    """A line of a Markdown code block."""
+
+
 def sentence_spans(text: str) -> list[Span]:
     """The (start, end) of each sentence, in order. Only white space lies outside the spans."""
-    spans: list[Span] = []
-    for start, end, is_code in _unwrapped_lines(text):
-        spans.extend([(start, end)] if is_code else _sentences(text, start, end))
-    return spans
+    return [(start, end) for start, end, _ in split_sentences(text)]
 
 
-def _unwrapped_lines(text: str) -> list[tuple[int, int, bool]]:
-    """Lines, with prose that was wrapped by hand or by a page's edge put together again."""
-    lines: list[tuple[int, int, bool]] = []
-    in_fence, previous = False, ""
+def split_sentences(text: str, in_fence: bool = False) -> list[Sentence]:
+    """`in_fence` says that the text begins inside a code block."""
+    return [
+        Sentence(*span, line.is_fenced)
+        for line, is_code in _unwrapped_lines(text, in_fence)
+        for span in ([(line.start, line.end)] if is_code else _sentences(text, line.start, line.end))
+    ]
+
+
+def count_fences(text: str) -> int:
+    return sum(bool(_FENCE.match(line)) for line in _LINE.findall(text))
+
+
+def _unwrapped_lines(text: str, in_fence: bool) -> list[tuple[Sentence, bool]]:
+    """Lines and whether they are code, with prose that was wrapped by hand or by a page's edge put together."""
+    lines: list[tuple[Sentence, bool]] = []
+    previous = ""
     for match in _LINE.finditer(text):
         line = match[0]
         is_fence = bool(_FENCE.match(line))
         in_fence ^= is_fence
         is_code = in_fence or is_fence or bool(_CODE.match(line))
-        follows_prose = lines and not lines[-1][2] and text.count("\n", lines[-1][1], match.start()) == 1
+        follows_prose = lines and not lines[-1][1] and text.count("\n", lines[-1][0].end, match.start()) == 1
         if follows_prose and not is_code and _continues(previous, line):
-            lines[-1] = (lines[-1][0], match.end(), False)
+            lines[-1] = (Sentence(lines[-1][0].start, match.end(), False), False)
         else:
-            lines.append((match.start(), match.end(), is_code))
+            lines.append((Sentence(*match.span(), in_fence or is_fence), is_code))
         previous = line
     return lines
 

@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..core import SurefootError
 from .document import Unreadable
@@ -36,6 +36,13 @@ class Found:
     """Each with its cause. Hidden, ignored and key files are in neither list."""
 
 
+class Listing(NamedTuple):
+    """As `Found`, unsorted. Making and sorting a `Path` for each note would cost more than the walk."""
+
+    statuses: dict[str, os.stat_result]
+    skipped: list[tuple[Path, str]]
+
+
 @dataclass(frozen=True)
 class _Rules:
     """One ignore file, whose patterns are relative to its folder."""
@@ -46,8 +53,13 @@ class _Rules:
 
 def find_notes(root: Path) -> Found:
     """The notes under `root`, a folder or one file, as sorted absolute paths."""
+    statuses, skipped = list_notes(root)
+    return Found(sorted(map(Path, statuses)), sorted(skipped))
+
+
+def list_notes(root: Path) -> Listing:
     root = _resolved(root)
-    found = Found()
+    found = Listing({}, [])
     if root.is_dir():
         pending: list[tuple[str, list[_Rules]]] = [(str(root), [])]
         while pending:
@@ -55,9 +67,7 @@ def find_notes(root: Path) -> Found:
     elif _is_hidden(root.name) or is_key_file(root.name):
         raise SurefootError(f"{root} is a hidden or key file, and those are never indexed.")
     else:
-        _add_file(root, found)
-    found.files.sort()
-    found.skipped.sort()
+        _add_file(str(root), root.name, found)
     return found
 
 
@@ -78,7 +88,7 @@ def _resolved(root: Path) -> Path:
     return root
 
 
-def _scan(folder: str, rules: list[_Rules], root: Path, found: Found) -> list[tuple[str, list[_Rules]]]:
+def _scan(folder: str, rules: list[_Rules], root: Path, found: Listing) -> list[tuple[str, list[_Rules]]]:
     """Adds one folder's files to `found`, and returns its subfolders with the rules that hold there."""
     try:
         with os.scandir(folder) as listing:
@@ -96,33 +106,32 @@ def _scan(folder: str, rules: list[_Rules], root: Path, found: Found) -> list[tu
         is_folder = entry.is_dir(follow_symlinks=False)
         if _is_left_out(entry.name, is_folder) or _is_ignored(entry.path + "/" * is_folder, rules):
             continue
-        path = Path(entry.path)
-        if not entry.name.isascii() and path != _printable(path):
-            found.skipped.append((_printable(path), "the name is not valid UTF-8; rename it"))
+        if not entry.name.isascii() and Path(entry) != _printable(Path(entry)):
+            found.skipped.append((_printable(Path(entry)), "the name is not valid UTF-8; rename it"))
         elif entry.is_symlink():
-            _note_link(path, root, found)
+            _note_link(Path(entry), root, found)
         elif is_folder:
             subfolders.append((entry.path, rules))
         else:
-            _add_file(path, found)
+            _add_file(entry.path, entry.name, found)
     return subfolders
 
 
-def _add_file(path: Path, found: Found) -> None:
+def _add_file(path: str, name: str, found: Listing) -> None:
     try:
-        status = path.stat()
+        status = os.lstat(path)
         if not stat.S_ISREG(status.st_mode):
             raise Unreadable("not a regular file")
-        format_of(path.name, status.st_size)
+        format_of(name, status.st_size)
     except OSError as error:
-        found.skipped.append((path, f"cannot be opened: {error.strerror}"))
+        found.skipped.append((Path(path), f"cannot be opened: {error.strerror}"))
     except Unreadable as cause:
-        found.skipped.append((path, str(cause)))
+        found.skipped.append((Path(path), str(cause)))
     else:
-        found.files.append(path)
+        found.statuses[path] = status
 
 
-def _note_link(link: Path, root: Path, found: Found) -> None:
+def _note_link(link: Path, root: Path, found: Listing) -> None:
     """No link is followed: a target inside the root is found, or left out, under its own name."""
     try:
         target = Path(os.path.realpath(link, strict=True))

@@ -1,6 +1,7 @@
 """The `retrieval` suite: does search put the evidence first? No language model is involved.
 
 `--data` is either a JSON Lines file of {id, question, evidence} about `--notes`, or a folder in BEIR's layout.
+`evidence` is a piece of the notes' text, or a list of such pieces.
 """
 
 import math
@@ -22,10 +23,18 @@ _NDCG_DEPTH = 10
 _PASSAGES = 50
 
 
+class _Piece(BaseModel):
+    text: str
+
+
 class _Question(BaseModel, coerce_numbers_to_str=True):
     id: str
     question: str
-    evidence: str | None = None
+    evidence: str | list[str | _Piece] | None = None
+
+    def pieces(self) -> list[str]:
+        given = [self.evidence] if isinstance(self.evidence, str) else self.evidence or []
+        return [piece if isinstance(piece, str) else piece.text for piece in given]
 
 
 class _BeirRecord(BaseModel, coerce_numbers_to_str=True):
@@ -37,7 +46,7 @@ class _BeirRecord(BaseModel, coerce_numbers_to_str=True):
 def _load(data: Path) -> list[Sample]:
     if not data.is_dir():
         return [
-            Sample(id=item.id, input={"query": item.question}, target={"evidence": item.evidence})
+            Sample(id=item.id, input={"query": item.question}, target={"evidence": item.pieces()})
             for item in read_jsonl(data, _Question)
             if item.evidence
         ]
@@ -100,8 +109,15 @@ def _solver(setup: Setup) -> Iterator[Solve]:
 def _score(sample: Sample, output: Output | None) -> dict[str, float]:
     if "relevant" in sample.target:
         return {"ndcg_at_10": ndcg(output["documents"] if output else [], sample.target["relevant"])}
-    evidence, text = _plain(sample.target["evidence"]), output["text"] if output else ""
-    return {f"evidence_in_{chars}": evidence in _plain(text[:chars]) for chars in EVIDENCE_WITHIN_CHARS}
+    evidence, text = sample.target["evidence"], output["text"] if output else ""
+    pieces = [evidence] if isinstance(evidence, str) else evidence  # Older logs hold one string.
+
+    def found(chars: int) -> list[bool]:
+        return [_plain(piece) in _plain(text[:chars]) for piece in pieces]
+
+    longest = max(EVIDENCE_WITHIN_CHARS)
+    scores: dict[str, float] = {f"evidence_in_{chars}": any(found(chars)) for chars in EVIDENCE_WITHIN_CHARS}
+    return scores | {f"all_evidence_in_{longest}": all(found(longest))}
 
 
 def ndcg(ranking: list[str], grades: dict[str, int]) -> float:

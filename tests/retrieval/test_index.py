@@ -70,12 +70,11 @@ def embedded(monkeypatch):
     """Each text that is embedded for the index."""
     texts = []
 
-    def embed_chunks(new, context):
-        if context is not None:  # A search embeds sentences too, and gives no context.
-            texts.extend(new)
-        return Embedder.embed_chunks(EMBEDDER, new, context)
+    def encode_chunks(new, context):
+        texts.extend(new)
+        return Embedder.encode_chunks(EMBEDDER, new, context)
 
-    monkeypatch.setattr(EMBEDDER, "embed_chunks", embed_chunks)
+    monkeypatch.setattr(EMBEDDER, "encode_chunks", encode_chunks)
     return texts
 
 
@@ -165,6 +164,9 @@ def test_e5_models_get_their_prefixes(tmp_path):
     e5 = Embedder(str(tmp_path / "e5-small-v2"))
     assert np.allclose(e5.embed_queries(["moon"]), EMBEDDER.embed_queries(["query: moon"]), atol=1e-5)
     assert np.allclose(e5.embed_passages(["moon"]), EMBEDDER.embed_queries(["passage: moon"]), atol=1e-5)
+    assert np.allclose(
+        e5.encode_query("moon").words, EMBEDDER.encode_query("query: moon").words[1:], atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("pattern", ["*.faiss", "*.sqlite3"])

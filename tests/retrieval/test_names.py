@@ -99,6 +99,8 @@ def test_an_index_of_format_2_opens_and_its_files_are_read_again(tmp_path, index
         with closing(sqlite3.connect(next(earlier.store.glob("*.sqlite3")))) as connection:
             connection.executescript(
                 """ALTER TABLE files DROP COLUMN unread; ALTER TABLE chunks DROP COLUMN ocr; PRAGMA user_version = 2;
+                ALTER TABLE files DROP COLUMN language; ALTER TABLE files DROP COLUMN num_chunks;
+                ALTER TABLE chunks DROP COLUMN is_fenced; DROP TABLE word_vectors;
                 UPDATE files SET stamp = '3.1' || substr(stamp, instr(stamp, ' ')),
                     digest = '3.1' || substr(digest, instr(digest, ' '));
                 UPDATE chunks SET text = 'Caffeine | 12.5';"""
@@ -107,3 +109,4 @@ def test_an_index_of_format_2_opens_and_its_files_are_read_again(tmp_path, index
         assert (report.updated, report.skipped) == (1, [])
         assert earlier.passages("doses.xlsx")[0].text.startswith("Caffeine | 12.5 mg")
         assert [part.reason[:14] for part in earlier.refresh().unread] == ["cell Sheet!C1:"]
+        assert earlier.search("how much caffeine?") == earlier.passages("doses.xlsx")

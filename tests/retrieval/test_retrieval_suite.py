@@ -50,7 +50,8 @@ def test_a_beir_folder_is_searched_as_notes(tmp_path, home):
 
 def test_only_questions_with_evidence_are_scored(tmp_path, home):
     (note := tmp_path / "moon.md").write_text("The moon circles\nthe earth.")
-    evidence = ["circles the earth", None, "is made of cheese"]
+    evidence = ["circles the earth", None, "is made of cheese", [{"text": "The moon"}, "cheese"]]
     questions = [{"id": id, "question": "moon?", "evidence": text} for id, text in enumerate(evidence)]
     found = scores(write_jsonl(tmp_path / "questions.jsonl", questions), [note], home)
-    assert [score["evidence_in_1500"] for score in found] == [True, False]
+    assert [score["evidence_in_1500"] for score in found] == [True, False, True]
+    assert [score["all_evidence_in_3000"] for score in found] == [True, False, False]

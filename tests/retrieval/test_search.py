@@ -28,6 +28,15 @@ PAGES = {
     "physics/notes.md": "Momentum is mass times velocity.",
     "ml/notes.md": "Momentum smooths the gradient.",
     "lecture.md": LECTURE,
+    "norms/prose.md": "# A\n\nBatch normalization rescales.\n\n# B\n\nBatch normalization adds noise.",
+    "norms/code.md": "```\nlayers = [BatchNorm(), Dense()]\n```",
+    "talk.txt": "\n\n".join(
+        f"Good morning to class {n}, and welcome back. "
+        * 5
+        + f"Otters crack {food} on stones, which takes them "
+        "a good deal of practice when young. " + f"That is all for class {n} today, thank you. " * 4
+        for n, food in enumerate(["clams", "mussels", "crabs", "snails", "oysters"] * 3)
+    ),
     "one-line.txt": "The same few words come round again and again " * 23_000 + "quokka",
     **{f"vault/{n}.md": f"---\nauthor: Zebedee\ntags: [daily]\n---\nDay {n} was calm." for n in range(50)},
 }
@@ -66,6 +75,8 @@ def names(index, query, k=1):
         ("播种", "chinese2.md"),
         ("quokka", "one-line.txt"),
         ("where did we have coffee?", "cp1252.txt"),
+        ("what does batchnorm do", "norms/prose.md"),
+        ("BatchNorm Dense layers", "norms/code.md"),
         ("nestreov", "optimizers.md"),
     ],
 )
@@ -135,12 +146,12 @@ def test_a_repeated_text_does_not_fill_the_results(index):
 
 
 def test_lesser_passages_are_trimmed_to_their_best_sentences(index):
-    passages = index.search("trials in week 2", 8)
-    whole = index.passages("lecture.md")
-    assert all(passage in whole for passage in passages[:3])
-    assert any(passage not in whole for passage in passages[3:])
-    assert all(len(passage.text) <= 300 for passage in passages[3:])
-    assert index.search("trials in week 2", 4) == passages[:4]
+    query = "how do sea otters open shellfish?"
+    passages, whole = index.search(query, 5), index.passages("talk.txt")
+    assert all(passage in whole for passage in passages[:2])
+    assert all("Otters crack" in passage.text for passage in passages)
+    assert all(passage not in whole for passage in passages[2:])
+    assert index.search(query, 3) == passages[:3]
 
 
 def test_reading_on_gives_the_whole_note(index):

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surefoot.retrieval import sentence_spans
+from surefoot.retrieval.sentences import split_sentences
 
 
 @pytest.mark.parametrize(
@@ -33,3 +34,10 @@ def test_spans_are_ordered_and_leave_out_only_white_space(text):
     assert all(left[1] <= right[0] for left, right in pairwise(spans))
     assert all(text[start:end] == text[start:end].strip() != "" for start, end in spans)
     assert "".join("".join(text[start:end] for start, end in spans).split()) == "".join(text.split())
+
+
+def test_a_text_that_begins_inside_a_code_block_has_prose_after_the_fence():
+    text = "total += 1\n```\nIt counts\nthe rows. Then it ends."
+    found = [(text[start:end], is_fenced) for start, end, is_fenced in split_sentences(text, in_fence=True)]
+    assert found[:2] == [("total += 1", True), ("```", True)]
+    assert found[-1] == ("Then it ends.", False)

@@ -16,6 +16,7 @@ import numpy as np
 import psutil
 
 from surefoot.core import CallContext
+from surefoot.models.kernel.linear import pack_linears
 from surefoot.retrieval import Embedder, NotesIndex, SearchAids, sentence_spans
 from surefoot.retrieval.embedder import Encoded, Vectors
 from surefoot.retrieval.words import WORD
@@ -26,7 +27,7 @@ QUERIES = 40
 
 class ClusteredEmbedder(Embedder):
     def __init__(self, queries: list[str]) -> None:
-        super().__init__()
+        super().__init__(accelerate=pack_linears)
         self.centres = self.embed_queries(queries)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
@@ -107,8 +108,10 @@ def main() -> None:
         write_notes(notes, sentences, arguments.passages)
     index = NotesIndex([notes], notes.with_name(f"index-{arguments.passages}"))
     index.embedder = clustered = ClusteredEmbedder(queries)
-    index.refresh()
-    index.embedder = Embedder()
+    start = cpu_seconds()
+    if index.refresh().added:
+        print(f"indexing, without the embedder: {cpu_seconds() - start:.1f} s of CPU")
+    index.embedder = Embedder(accelerate=pack_linears)
     index.aids = SearchAids(keywords=False, spelling=False, sentences=False)
     print(f"recall@10 against exact search: {recall(index, notes, queries, clustered):.3f}")
     report_times("vectors alone", index, queries)

@@ -24,11 +24,14 @@ class Worker:
     Each is stored under a hash of its text, so an old file may lack vectors but never holds a wrong one.
     """
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
+    def __init__(self) -> None:
+        self._file = Path()
         self._index: Any = None
         self._scope: Any = None
         self._unsaved = False
+
+    def load(self, file: Path) -> None:
+        self._file, self._index, self._unsaved = file, None, False
         with contextlib.suppress(RuntimeError, MemoryError):  # Missing or damaged, and so filled again.
             self._index = faiss.deserialize_index(np.fromfile(file, np.uint8)) if file.exists() else None
 
@@ -77,7 +80,7 @@ def main() -> None:
     os.dup2(2, 1)
     os.umask(0o077)
     faiss.omp_set_num_threads(1)
-    worker = Worker(Path(sys.argv[1]))
+    worker = Worker()
     with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
             method, arguments = pickle.load(sys.stdin.buffer)

@@ -80,7 +80,7 @@ class NotesIndex:
                     return choose_passages(prepared, ranking, k, database)
                 return [chunk.passage() for chunk in ranking.chunks[:k]]
 
-        return self._when_fresh(find, context)
+        return self._when_fresh(find, context, needs_vectors=self.aids.meaning)
 
     def read(
         self,
@@ -142,7 +142,9 @@ class NotesIndex:
         """Each embedder has files of its own, so vectors of two can never meet."""
         return self.store / f"{self.embedder.fingerprint}.sqlite3"
 
-    def _when_fresh(self, action: Callable[[Database], T], context: CallContext | None) -> T:
+    def _when_fresh(
+        self, action: Callable[[Database], T], context: CallContext | None, needs_vectors: bool = False
+    ) -> T:
         context = context or CallContext()
 
         def attempt() -> T:
@@ -157,6 +159,8 @@ class NotesIndex:
                 return action(database)
 
         with self._turn(context):
+            if needs_vectors:
+                self._neighbours.start()
             try:
                 return attempt()
             except DamagedIndex:

@@ -21,9 +21,15 @@ class Neighbours:
     """Not thread-safe. The worker starts on first use, and again if it has ended."""
 
     def __init__(self) -> None:
-        self._file = Path()
+        self._file: Path | None = None
         self._worker: subprocess.Popen[bytes] | None = None
         self._revision: tuple[int, str] | None = None
+
+    def start(self) -> None:
+        """Returns at once, so the worker can import FAISS while the caller does other work."""
+        if self._worker and self._worker.poll() is not None:
+            self.close()
+        self._worker = self._worker or self._launch()
 
     def nearest(self, database: Database, query: Vectors, count: int) -> list[int]:
         """The keys of the vectors in the database's scope that are closest to the query."""
@@ -32,10 +38,10 @@ class Neighbours:
 
     def follow(self, database: Database) -> None:
         """Brings the FAISS index and its file up to date."""
-        file = database.file.with_suffix(".faiss")
-        if self._worker and (self._worker.poll() is not None or file != self._file):
-            self.close()
-        self._file = file
+        self.start()
+        if (file := database.file.with_suffix(".faiss")) != self._file:
+            self._call("load", file)
+            self._file, self._revision = file, None
         if (revision := database.revision()) == self._revision:
             return
         everything, in_scope = database.vector_keys(), database.vector_keys_in_scope()
@@ -50,11 +56,11 @@ class Neighbours:
     def close(self) -> None:
         if self._worker:
             _end(self._worker)
-        self._worker = self._revision = None
+        self._worker = self._file = self._revision = None
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        worker = self._worker = self._worker or self._start()
-        assert worker.stdin and worker.stdout
+        worker = self._worker
+        assert worker and worker.stdin and worker.stdout
         try:
             pickle.dump((method, arguments), worker.stdin)
             worker.stdin.flush()
@@ -68,10 +74,10 @@ class Neighbours:
             self.close()  # After an interrupt, the next reply in the pipe would answer the wrong call.
             raise
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def _launch(self) -> subprocess.Popen[bytes]:
         # -P and the neutral folder keep the user's files off its import path.
         worker = subprocess.Popen(
-            [sys.executable, "-P", Path(__file__).with_name("faiss_worker.py"), self._file],
+            [sys.executable, "-P", Path(__file__).with_name("faiss_worker.py")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -36,7 +36,7 @@ class SearchAids:
     meaning: bool = True
     keywords: bool = True
     surroundings: bool = True
-    """The keywords and meaning of the chunks around a chunk count for it too."""
+    """Keywords in the chunks around a chunk count for it too, and with `sentences` so does their meaning."""
     spelling: bool = True
     sentences: bool = True
     """The best chunks are ordered again by their best sentence, and the lesser ones are trimmed to it."""
@@ -74,7 +74,7 @@ def rank_chunks(
     scores = _ALL_TERMS * np.isin([chunk.id for chunk in chunks], with_all_terms)
     scores += [named.get(chunk.path, 0.0) for chunk in chunks]
     if chunks and aids.meaning:
-        scores += _meaning_scores(query, chunks, database, embedder, aids.surroundings)
+        scores += _meaning_scores(query, chunks, database, embedder, aids.surroundings and aids.sentences)
     if chunks and any_term:
         own = _keyword_scores(database, "chunk_words", any_term, [chunk.id for chunk in chunks])
         blocks = [chunk.block for chunk in chunks]

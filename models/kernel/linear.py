@@ -110,6 +110,9 @@ class PackedLinear(nn.Module):
     def __init__(self, form: Form, buffer: Tensor, instruction_set: str) -> None:
         super().__init__()
         self.form, self._buffer = form, buffer
+        self.weights_span = (buffer.data_ptr(), form.parts(buffer)[0].size)
+        self.next_span: tuple[int, int] = (0, 0)
+        """That of the layer which runs after this one, if it is known."""
         self._tasks = product_tasks(instruction_set, form.bits)
         self._tile_rows = INSTRUCTION_SETS[instruction_set].tile_rows[-1]
         self._width, self._panels = form.width, form.channels // PANEL
@@ -149,6 +152,7 @@ class PackedLinear(nn.Module):
         )
         rounding, product = self._tasks
         pool().run(job, torch.get_num_threads(), rounding, -(-count // ROWS_A_TASK), product, self._panels)
+        pool().expect(*self.next_span)
         return out if self._out_width == form.outputs else out[..., : form.outputs]
 
 

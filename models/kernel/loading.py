@@ -4,6 +4,7 @@ import functools
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -63,10 +64,13 @@ def load_backend(
     packer = _Packer(folder, config, precision, context)
     decoder = packer.decoder
     if precision == "int8" or packer.is_stored():
-        for layer in packer.layers:
-            packer.install(layer)
+        for each in packer.layers:
+            packer.install(each)
     else:
         packer.calibrate(_calibration_tokens(renderer())[: min(config.max_positions, _CALIBRATION_TOKENS)])
+    packed = [module for module in decoder.modules() if isinstance(module, PackedLinear)]
+    for layer, following in pairwise([*packed, packed[0]]):
+        layer.next_span = following.weights_span
     if config.head_width % 32:  # The fast attention reads a head 32 numbers at a time.
         return DecoderBackend(decoder)
     attention_tasks()

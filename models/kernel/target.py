@@ -2,7 +2,9 @@
 
 import functools
 import os
+import platform
 from dataclasses import dataclass
+from typing import Any
 
 from ...core import SurefootError
 
@@ -23,19 +25,38 @@ INSTRUCTION_SETS = {
     "avx512": InstructionSet(("avx512bw", "avx512vnni"), 16, 24, (1, 2, 4, 6, 8, 12), 6),
     "avxvnni": InstructionSet(("avx2", "avxvnni"), 8, 8, (1, 2, 4, 8), 4),
     "avx2": InstructionSet(("avx2",), 8, 8, (1, 2, 4, 8), 2),
-    "neon": InstructionSet(("neon", "dotprod"), 4, 16, (1, 2, 4, 8), 4),
+    "neon": InstructionSet(("dotprod",), 4, 16, (1, 2, 4, 8), 4),
     "portable": InstructionSet((), 4, 8, (1, 2, 4, 8), 1),
 }
+
+
+_DOT_PRODUCT = """
+define i32 @dot(<16 x i8> %a, <16 x i8> %b) {
+  %x = sext <16 x i8> %a to <16 x i32>
+  %y = sext <16 x i8> %b to <16 x i32>
+  %terms = mul <16 x i32> %x, %y
+  %sum = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %terms)
+  ret i32 %sum
+}
+declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
+"""
 
 
 @functools.cache
 def cpu_features() -> frozenset[str]:
     """Those that Numba compiles for, which NUMBA_CPU_FEATURES can narrow."""
-    from numba.core import codegen, config
+    from llvmlite import binding
+    from numba.core.registry import cpu_target
 
-    chosen = getattr(config, "CPU_FEATURES", None)
-    listed = codegen.get_host_cpu_features() if chosen is None else chosen
-    return frozenset(feature[1:] for feature in listed.split(",") if feature.startswith("+"))
+    context: Any = cpu_target.target_context
+    triple, cpu, listed = context.codegen().magic_tuple()
+    if platform.machine() not in ("arm64", "aarch64"):
+        return frozenset(feature[1:] for feature in listed.split(",") if feature.startswith("+"))
+    # On ARM, LLVM leaves out of the list what the CPU's name implies. So see what it makes of a dot product.
+    machine = binding.Target.from_triple(triple).create_target_machine(cpu, listed)
+    return frozenset(
+        ["dotprod"] if "sdot" in machine.emit_assembly(binding.parse_assembly(_DOT_PRODUCT)) else []
+    )
 
 
 def available_sets() -> list[str]:

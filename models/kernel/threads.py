@@ -13,16 +13,18 @@ from typing import Any
 from llvmlite import ir
 from numba.core import types
 
-from .compiler import I32, I64, call, compile_function, inlined, intrinsic
+from .compiler import I32, I64, call, compile_function, emit_prefetch, inlined, intrinsic
 
 # Places on the board that the threads share. Each counter has cache lines of its own.
-_TASK, _JOB, _THREADS, _UNFINISHED, _SHARES, _LINE = 0, 1, 2, 16, 32, 16
+_TASK, _JOB, _THREADS, _UPCOMING, _UPCOMING_BYTES, _UNFINISHED, _SHARES, _LINE = 0, 1, 2, 3, 4, 16, 32, 16
 _MOST_THREADS = 256
 # Yields that an idle worker waits through before it sleeps: enough to bridge the gap between two layers.
 _PATIENCE = 2000
 # Checks after which a task that is still unfinished has probably lost its core.
 _SPINS = 200_000
 _NAP_MICROSECONDS = 50
+# An idle worker fetches this much of its next weights into its cache, a little between any two looks for work.
+_FETCHED_BYTES, _FETCHED_AT_ONCE = 2**19, 2**12
 
 _BOARD = types.CPointer(types.int64)
 
@@ -55,6 +57,14 @@ def _perform(_: Any, task: Any, job: Any, index: Any) -> Any:
         )
 
     return types.void(types.int64, types.int64, types.int64), emit
+
+
+@intrinsic
+def _fetch(_: Any, address: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, given: Any) -> None:
+        emit_prefetch(builder, builder.inttoptr(given[0], I64.as_pointer()))
+
+    return types.void(types.int64), emit
 
 
 @intrinsic
@@ -109,11 +119,19 @@ def _lead(
 
 
 def _serve(board: Any, thread: int) -> None:
-    waited = 0
+    waited = upcoming = place = end = 0
     while waited < _PATIENCE:
         if _read(_share(board, thread)) > 0:
             _drain(board, thread)
             waited = 0
+        elif _read(board + _UPCOMING) != upcoming:
+            upcoming, size = board[_UPCOMING], board[_UPCOMING_BYTES] // max(1, board[_THREADS])
+            place = upcoming + size * thread
+            end = place + min(size, _FETCHED_BYTES)
+        elif place < end:
+            for line in range(place, place + _FETCHED_AT_ONCE, 64):
+                _fetch(line)
+            place += _FETCHED_AT_ONCE
         else:
             _yield_core()
             waited += 1
@@ -140,6 +158,10 @@ class Pool:
         with self._in_use:
             self._wake((threads := min(threads, _MOST_THREADS)) - 1)
             self._lead(self._board, threads, *stages)
+
+    def expect(self, address: int, size: int) -> None:
+        """The memory that a later job's tasks will read in order. Workers begin on it while Python runs."""
+        self._board[_UPCOMING_BYTES], self._board[_UPCOMING] = size, address
 
     def _wake(self, workers: int) -> None:
         while len(self._alarms) < workers:

@@ -8,7 +8,7 @@ from numba.core import cgutils, types
 
 from .compiler import I8, I16, I32, I64, call, emit_prefetch, intrinsic
 from .layout import CHUNK, NIBBLE_LEVELS, PANEL, PLANE_BYTES, STEPS, levels
-from .target import INSTRUCTION_SETS
+from .target import INSTRUCTION_SETS, cpu_features
 from .vectors import constant, emit_load, emit_shuffle, emit_splat, emit_store
 
 BLOCK_CHUNKS = 4
@@ -68,17 +68,20 @@ class _Tiles:
             held = {key: cgutils.alloca_once_value(builder, self._load(at)) for key, at in places.items()}
             with cgutils.for_range(builder, chunks) as chunk:
                 planes = self._at(first, self._bits * PLANE_BYTES, chunk.index)
-                self._prefetch(planes, 4 * channels)
+                self._prefetch(planes, 4 * channels, rows)
                 self._add_chunk(
                     held, planes, self._at(inputs, self.target.tile_rows[-1] * CHUNK, chunk.index)
                 )
             for key, at in places.items():
                 emit_store(builder, at, builder.load(held[key]))
 
-    def _prefetch(self, planes: Any, size: int) -> None:
+    def _prefetch(self, planes: Any, size: int, rows: int) -> None:
+        # A short tile is a panel's last, so its weights need not push Python out of the cache. Only AMD's CPUs,
+        # which alone have SSE4a, are known to gain by that.
+        is_read_once = rows < self.target.tile_rows[-1] and "sse4a" in cpu_features()
         ahead = _CHUNKS_AHEAD * self._bits
         for plane, line in product(range(self._bits), range(0, size, 64)):
-            emit_prefetch(self._builder, self._at(planes, (ahead + plane) * PLANE_BYTES + line))
+            emit_prefetch(self._builder, self._at(planes, (ahead + plane) * PLANE_BYTES + line), is_read_once)
 
     def _add_chunk(self, held: dict[tuple[int, int], Any], planes: Any, inputs: Any) -> None:
         builder, run = self._builder, short_steps(self._name, self._bits) or STEPS

@@ -1,31 +1,32 @@
-"""Surefoot, transformers and llama.cpp side by side, with the same threads and prompts. See docs/speed.md."""
+"""Surefoot beside llama.cpp, its own earlier release, or the floor that the work sets. See docs/speed.md."""
 
 import argparse
+import json
 import os
+import statistics
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import answers
+import interfaces
 import launches
+import overheads
 import tokens
 import torch
-from engines import Engine, LlamaCpp, Local, local_model
+from engines import SAMPLES, Engine, LlamaCpp, Local, greedy, local_model
 
-from surefoot.agent.window import worked
-from surefoot.core import Request, UserMessage
-from surefoot.evals.suite import Sample
-from surefoot.evals.suites.notes_qa import NOTES_QA
+from surefoot.app import Assistant, load_settings
+from surefoot.app.resident.link import dismiss
 from surefoot.models import DEFAULT_MODEL
-from surefoot.models.placement import choose_placement
-from surefoot.retrieval import NotesIndex
-from surefoot.tools.calculator import calculate
-from surefoot.tools.notes import notes_tools
+from surefoot.models.kernel.target import choose_instruction_set
 
-_SAMPLE = 8
-_KINDS = ("Q8_0", "Q4_K_M")
+_SMALL_AND_LARGE = {
+    "calculate": ("4817 * 293", " + ".join(f"{n} * 1.5" for n in range(40))),
+    "run code": ("print(2**10)", "import numpy as np\nprint(np.sort(np.random.rand(10**7))[0])"),
+}
 
 
 @dataclass
@@ -33,113 +34,141 @@ class Bench:
     """Each part yields lines of the report."""
 
     options: argparse.Namespace
-    index: NotesIndex
     work: Path
-    samples: list[Sample]
 
     def tokens(self) -> Iterator[str]:
-        flash = {f"llama.cpp {kind}, flash attention": self._peer(kind, True) for kind in _KINDS}
-        measured = tokens.rates(self._engines() | flash, self._text())
-        best = list(map(max, measured["llama.cpp Q8_0"], measured["llama.cpp Q8_0, flash attention"]))
-        for name, (prefill, decode) in measured.items():
-            ratios = f"{prefill / best[0]:.2f}x and {decode / best[1]:.2f}x the best of Q8_0"
-            yield f"{name}: prefill {prefill:.0f} and decode {decode:.1f} tokens/s, {ratios}"
-
-    def perplexity(self) -> Iterator[str]:
-        measured = {name: tokens.perplexity(engine, self._text()) for name, engine in self._engines().items()}
-        for name, value in measured.items():
-            yield f"{name}: {value:.3f} ({value / measured['transformers fp32'] - 1:+.2%})"
-
-    def drafts(self) -> Iterator[str]:
-        model, peer = local_model(self.options.model), self._peer("Q8_0")
-        search = notes_tools(self.index).list_tools()[0]
-        calls = [
-            Request([UserMessage(question)], [spec], "required", max_calls=1, max_tokens=100)
-            for spec, kind in [(calculate.spec, "calc"), (search, "fact")]
-            for question in self._questions(kind)[: _SAMPLE // 2]
-        ]
-        asked = [*self._questions("fact")[: _SAMPLE // 2], *self._questions("explain")[: _SAMPLE // 2]]
-        for name, requests in [
-            ("answers", [answers.rag_request(self.index, q) for q in asked]),
-            ("calls", calls),
-        ]:
-            (rate, plain, theirs), same = tokens.drafted(model, peer, requests)
-            yield (
-                f"{name}: {rate:.1f} tokens/s with drafts ({rate / theirs:.2f}x llama.cpp Q8_0 at {theirs:.1f}), "
-                f"{plain:.1f} without; {same} of {len(requests)} replies are the same"
-            )
+        measured = tokens.rates(self._engines(), self._text(), self.options.repeats)
+        yield from _beside_the_best_peer(measured, "prefill", "decode")
 
     def batches(self) -> Iterator[str]:
-        model, questions = local_model(self.options.model), self._questions("explain")[:_SAMPLE]
-        shown = answers.rag_request(self.index, questions[0]).messages[-1].text
-        prefix = Request(worked([(shown, "I have read them.")]), max_tokens=48)
-        yield f"different questions: {tokens.batched(model, prefix, questions):.2f}x the sequential rate"
-        yield f"votes: {tokens.batched(model, prefix, questions[:1] * _SAMPLE):.2f}x the sequential rate"
+        measured = tokens.batches(self._engines(SAMPLES), self._text(), self.options.repeats)
+        yield from _beside_the_best_peer(measured, "after the prefix", "with its prefill")
+
+    def busy(self) -> Iterator[str]:
+        engines, text = {"own": self._own()}, self._text()
+        alone = tokens.rates(engines, text, 1)["own"]
+        with tokens.busy_process():
+            beside = tokens.rates(engines, text[1:], 1)["own"]
+        prefill, decode = beside.prefill / alone.prefill, beside.decode / alone.decode
+        yield f"prefill keeps {prefill:.0%} of its rate, and decoding {decode:.0%}"
+
+    def accuracy(self) -> Iterator[str]:
+        exact = Local(f"hf:{self.options.model}", "bfloat16")
+        engines = {"Surefoot": self._own(), "llama.cpp Q4_K_M": LlamaCpp(self._gguf("Q4_K_M"), False)}
+        for name, (divergence, same) in tokens.divergences(exact, engines, self._text()).items():
+            yield f"{name}: KL divergence {divergence:.4f}, the same top token {same:.1%}"
 
     def answers(self) -> Iterator[str]:
-        model, samples = local_model(self.options.model), self.samples[:: self.options.every]
-        assistant = answers.assistant(model, self.index, self.work)
-        own, peer = answers.timed(
-            [assistant, answers.plain_rag(self._peer("Q4_K_M"), model, self.index)], samples
+        peer, model = (
+            LlamaCpp(self._gguf("Q4_0"), False),
+            local_model(self.options.model, self.options.precision),
         )
-        for name, (seconds, right) in [("Surefoot", own), ("plain RAG on llama.cpp Q4_K_M", peer)]:
-            yield f"{name}: median {seconds:.2f} s ({seconds / peer[0]:.2f}x), {right} of {len(samples)} right"
-
-    def no_compiler(self) -> Iterator[str]:
-        samples = self.samples[:: max(1, len(self.samples) // 5)]
-        os.environ["SUREFOOT_KERNEL"] = "none"
-        for name in (self.options.model, f"hf:{self.options.model}"):
-            model = local_model.__wrapped__(name)
-            [(seconds, _)] = answers.timed([answers.assistant(model, self.index, self.work)], samples)
-            yield f"{name} without the kernel: median {seconds:.1f} s over {len(samples)} answers"
+        with Assistant(load_settings(notes=[self.options.notes])) as assistant:
+            pairs = list(answers.compare(assistant, peer, model, self._questions()))
+        own, plain = map(statistics.median, zip(*pairs, strict=True))
+        yield f"median of {len(pairs)}: {own:.1f} s, {own / plain:.2f}x plain RAG on Q4_0 at {plain:.1f} s"
 
     def launches(self) -> Iterator[str]:
-        flags, home = (
-            ["--notes", str(self.options.notes), "--model", self.options.model],
-            str(self.work / "home"),
-        )
-        prefill, answer = launches.start_up(flags, home, *self._questions("fact")[:2])
-        yield f"a second ask: prefill starts after {prefill:.1f} s, and the answer is there after {answer:.1f} s"
-        questions = [sample.input["turns"][0] for sample in self.samples[:: max(1, len(self.samples) // 16)]]
-        yield f"a chat of {len(questions)} turns: {launches.chat_memory(flags, home, questions) / 1e9:.2f} GB at most"
+        versions: dict[str, dict[str, str]] = {"Surefoot": {}}
+        if released := self.options.released:
+            own_state = {name: str(self.work / name) for name in ("SUREFOOT_HOME", "HF_ASSETS_CACHE")}
+            versions["the release"] = {"PYTHONPATH": str(released), **own_state}
+        for name, variables in versions.items():
+            prefill, answer = launches.start_up(self.options.notes, self._questions()[:2], variables)
+            yield f"{name}: a second ask starts its prefill after {prefill:.1f} s, and answers after {answer:.1f} s"
 
-    def _engines(self) -> dict[str, Engine]:
-        own = {"Surefoot": Local(self.options.model), "transformers fp32": Local(f"hf:{self.options.model}")}
-        return {**own, **{f"llama.cpp {kind}": self._peer(kind) for kind in _KINDS}}
+    def memory(self) -> Iterator[str]:
+        _, peak = launches.chat_cost(self.options.notes, questions := self._questions())
+        yield f"a chat of {len(questions)} turns: {peak / 1e9:.2f} GB at most"
 
-    def _peer(self, kind: str, flash_attention: bool = False) -> LlamaCpp:
-        """On a CPU, flash attention can speed up its prefill, and slows its decoding."""
-        file = self.options.gguf / f"{Path(self.options.model).name}-{kind}.gguf"
-        return LlamaCpp(file, flash_attention)
+    def summaries(self) -> Iterator[str]:
+        for characters in (3_000, 30_000):
+            (note := self.work / f"{characters}.md").write_text(self.options.text.read_text()[:characters])
+            seconds, peak = launches.chat_cost(note, ["Summarise my notes."])
+            yield f"{characters} characters: {seconds:.0f} s of CPU, {peak / 1e9:.2f} GB"
+
+    def features(self) -> Iterator[str]:
+        questions = self._questions()
+        for size, notes in enumerate([self.options.notes, self.options.large_notes]):
+            inputs = {"ask": questions[:3], "search": questions[-6:]}
+            inputs |= {name: [pair[size]] * 4 for name, pair in _SMALL_AND_LARGE.items()}
+            for interface, opened in interfaces.INTERFACES.items():
+                with opened(notes) as features:
+                    for name, feature in features.items():
+                        seconds = interfaces.median_seconds(feature, inputs[name])
+                        yield f"{name}, {('small', 'large')[size]}, {interface}: {seconds * 1000:.2f} ms"
+
+    def training(self) -> Iterator[str]:
+        for name, seconds in overheads.training_steps(self.options.text).items():
+            yield f"{name}: {seconds * 1000:.0f} ms a step"
+
+    def rehearsal(self) -> Iterator[str]:
+        program = local_model(self.options.model, self.options.precision).renderer.encode(overheads.PROGRAM)
+        _, *passes = islice(greedy(self._own(), program), 1 + len(program))
+        writing, running = sum(seconds for _, seconds in passes), overheads.rehearsal_seconds(self.work)
+        yield f"{running * 1000:.0f} ms, {running / writing:.1%} of the time to write its {len(program)} tokens"
+
+    def _own(self) -> Engine:
+        return Local(self.options.model, self.options.precision)
+
+    def _engines(self, sequences: int = 1) -> dict[str, Engine]:
+        file = self._gguf("Q4_0")
+        peers = {
+            f"llama.cpp Q4_0, flash attention {on}": LlamaCpp(file, on, sequences) for on in (False, True)
+        }
+        return {"Surefoot": self._own(), **peers}
+
+    def _gguf(self, kind: str) -> Path:
+        return self.options.gguf / f"{Path(self.options.model).name}-{kind}.gguf"
 
     def _text(self) -> list[int]:
-        return local_model(self.options.model).renderer.encode(self.options.text.read_text(encoding="utf-8"))
+        return local_model(self.options.model, self.options.precision).renderer.encode(
+            self.options.text.read_text(encoding="utf-8")
+        )
 
-    def _questions(self, kind: str) -> list[str]:
-        return [sample.input["turns"][0] for sample in self.samples if sample.target["kind"] == kind]
+    def _questions(self) -> list[str]:
+        records = map(json.loads, self.options.questions.read_text(encoding="utf-8").splitlines())
+        return [record["question"] for record in records][:: self.options.every]
 
 
-PARTS = ("tokens", "perplexity", "drafts", "batches", "answers", "launches", "no_compiler")
+def _beside_the_best_peer(measured: dict[str, tuple[float, float]], *titles: str) -> Iterator[str]:
+    _, *peers = measured.values()
+    best = list(map(max, *peers))
+    for name, rates in measured.items():
+        columns = zip(titles, rates, best, strict=True)
+        yield f"{name}: " + ", ".join(
+            f"{title} {rate:.1f} ({rate / peer:.2f}x)" for title, rate, peer in columns
+        )
+
+
+PARTS = [name for name, part in vars(Bench).items() if callable(part) and not name.startswith("_")]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--gguf", type=Path, required=True, help="a folder with NAME-Q8_0.gguf and NAME-Q4_K_M.gguf"
+        "--gguf", type=Path, required=True, help="a folder with NAME-Q4_0.gguf and NAME-Q4_K_M.gguf"
     )
     parser.add_argument("--notes", type=Path, required=True)
+    parser.add_argument("--large-notes", type=Path, required=True, help="many more, with those among them")
     parser.add_argument("--questions", type=Path, required=True, help="notes-qa records about those notes")
-    parser.add_argument("--text", type=Path, required=True, help="at least 2,049 tokens of prose")
+    parser.add_argument("--text", type=Path, required=True, help="at least 30,000 characters of prose")
+    parser.add_argument("--released", type=Path, help="a folder with an earlier release's surefoot package")
+    parser.add_argument("--home", type=Path, help="a state folder that keeps the indexes between runs")
     parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--precision", default="auto")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--every", type=int, default=1, help="time the answers to every Nth question")
+    parser.add_argument("--every", type=int, default=1, help="take every Nth question")
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    print(f"{options.model}, {torch.get_num_threads()} threads, {choose_placement('cpu')}")
-    with TemporaryDirectory() as work, closing(NotesIndex([options.notes], Path(work) / "index")) as index:
-        bench = Bench(options, index, Path(work), NOTES_QA.load(options.questions))
-        for part in (part for part in PARTS if part in options.parts):
-            for line in getattr(bench, part)():
+    print(f"{options.model}, {torch.get_num_threads()} threads, the {choose_instruction_set()} kernel")
+    with TemporaryDirectory() as work:
+        os.environ["SUREFOOT_HOME"] = str(options.home or Path(work, "home"))
+        os.environ |= {"SUREFOOT_MODEL": options.model, "SUREFOOT_PRECISION": options.precision}
+        for part in options.parts:
+            for line in getattr(Bench(options, Path(work)), part)():
                 print(f"{part}: {line}", flush=True)
+    dismiss()
 
 
 if __name__ == "__main__":

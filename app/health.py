@@ -14,7 +14,6 @@ from pydantic import BaseModel
 from ..core import SurefootError
 from ..core.hub import cached_model
 from ..jobs.store import DamagedJobs
-from ..models.names import CHECKER_MODELS
 from ..retrieval.database import DamagedIndex
 from ..retrieval.erasure import discard, index_files, is_damaged
 from ..retrieval.walk import find_notes
@@ -47,7 +46,6 @@ def examine(settings: Settings, repair: bool = False) -> Iterator[Finding]:
         ("jobs", partial(_jobs, settings, repair)),
         ("model", partial(_language_model, settings)),
         ("embedder", partial(_downloaded, settings.embedder)),
-        *(("checker", partial(_downloaded, name)) for name in CHECKER_MODELS),
         ("device", partial(_device, settings)),
         ("sandbox", _sandbox),
         *([("mcp", partial(_servers, settings.mcp_config))] if settings.mcp_config else []),

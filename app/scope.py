@@ -3,20 +3,35 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..core import CallContext, SurefootError
 from ..retrieval import IndexReport, NotesIndex, Skipped
 from ..retrieval.erasure import LostLines
 from ..retrieval.walk import find_notes
+from .resident.client import ResidentEmbedder, is_resident
 from .settings import Settings
 from .state import INDEX_FOLDER, writing_to
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 def open_notes(settings: Settings) -> NotesIndex:
     with writing_to(settings.home):
-        index = NotesIndex(settings.notes, settings.home / INDEX_FOLDER, settings.embedder)
+        index = NotesIndex(
+            settings.notes, settings.home / INDEX_FOLDER, settings.embedder, accelerate=pack_embedder
+        )
+    if is_resident(settings.keep_loaded_seconds):
+        index.embedder = ResidentEmbedder(settings.embedder)
     index.on_lost = partial(_redact, settings.home)
     return index
+
+
+def pack_embedder(model: "nn.Module") -> None:
+    from ..models.kernel.linear import pack_linears  # It brings torch and Numba.
+
+    pack_linears(model)
 
 
 def _redact(home: Path, lost: LostLines) -> None:

@@ -74,6 +74,8 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     max_seconds: float | None = Field(default=None, gt=0)
     max_repeats: int | None = Field(default=None, ge=1)
     max_calls: int | None = Field(default=None, ge=1)
+    keep_loaded_seconds: float = Field(default=300, ge=0)
+    """How long a background process keeps the models loaded after `ask` or `search`."""
     record_days: float = Field(default=30, gt=0)
     # These bound the jobs that a model or an MCP client starts.
     job_folders: Annotated[tuple[_Place, ...], _ONE_OR_MANY] = ()
@@ -130,7 +132,7 @@ def _from_flags(flags: dict[str, Any]) -> dict[str, _Given]:
 def _from_variables() -> dict[str, _Given]:
     given = {}
     for variable, text in os.environ.items():
-        if not variable.startswith(_PREFIX) or variable == "SUREFOOT_HOME" or not text:
+        if not variable.startswith(_PREFIX) or variable in ("SUREFOOT_HOME", "SUREFOOT_KERNEL") or not text:
             continue
         name, source = variable.removeprefix(_PREFIX).lower(), f"the variable {variable}"
         if not _is_setting(name):  # The environment is shared with other programs, so this stops nothing.

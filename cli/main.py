@@ -92,6 +92,10 @@ def main() -> None:
     for stream, errors in ((sys.stdin, "replace"), (sys.stdout, "backslashreplace")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=errors)
+    if sys.argv[1:2] in (["ask"], ["search"]):
+        from ..app.resident.client import mark_as_one_shot
+
+        mark_as_one_shot()
     try:
         sys.exit(run(sys.argv[1:]))
     finally:

@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 def home(tmp_path, monkeypatch):
     """Each test gets a state folder of its own."""
     monkeypatch.setenv("SUREFOOT_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("SUREFOOT_KEEP_LOADED_SECONDS", "0")  # so that no process outlives a test
     return tmp_path / "home"
 
 

@@ -1,6 +1,7 @@
 """The model, the code runner and an agent, each as the settings describe it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ...agent import Agent, Aids, Limits, Policy
 from ...agent.turn import Approve
@@ -9,6 +10,7 @@ from ...core.tools import ToolCall, ToolSpec
 from ...models import load_model
 from ...tools import Toolbox
 from ...tools.code import CodeRunner
+from ..resident.client import resident_model
 from ..settings import Settings
 from ..state import writing_to
 from .trained_models import suited_to
@@ -23,16 +25,16 @@ def open_code_runner(settings: Settings) -> CodeRunner:
 
 def open_model(settings: Settings, context: CallContext) -> Model:
     context.report("Preparing the model")  # Importing torch takes seconds, and reports nothing.
-    return load_model(
-        settings.model,
-        base_url=settings.base_url,
-        api_key=settings.api_key.get_secret_value() if settings.api_key else None,
-        device=settings.device,
-        precision=settings.precision,
-        context_window=settings.context_window,
-        reserve_bytes=_HELPER_MODEL_BYTES,
-        context=context,
-    )
+    options: dict[str, Any] = {
+        "device": settings.device,
+        "precision": settings.precision,
+        "context_window": settings.context_window,
+        "reserve_bytes": _HELPER_MODEL_BYTES,
+    }
+    if not settings.base_url and (model := resident_model(settings, options, context)):
+        return model
+    api_key = settings.api_key.get_secret_value() if settings.api_key else None
+    return load_model(settings.model, base_url=settings.base_url, api_key=api_key, **options, context=context)
 
 
 def build_agent(

@@ -30,7 +30,7 @@ from ...retrieval import Embedder, NotesIndex
 from ...tools.code import CodeRunner
 from ...training.phrasings import EXPRESSIONS, OPENINGS, REQUESTS, is_held_out
 from ..agents.builder import build_agent, open_model
-from ..scope import check_notes, refresh_notes
+from ..scope import check_notes, pack_embedder, refresh_notes
 from ..settings import Settings
 from ..state import INDEX_FOLDER, absolute, writing_to
 from .throwaway import sub_agent_under_test
@@ -90,7 +90,8 @@ def _setup(
 
     def open_notes(roots: Sequence[Path]) -> NotesIndex:
         check_notes(roots)
-        return opened.enter_context(closing(NotesIndex(roots, scratch / INDEX_FOLDER, settings.embedder)))
+        index = NotesIndex(roots, scratch / INDEX_FOLDER, settings.embedder, accelerate=pack_embedder)
+        return opened.enter_context(closing(index))
 
     def open_agent(index: NotesIndex) -> Agent:
         policy = NotesPolicy(index, CodeRunner(scratch / "files"))

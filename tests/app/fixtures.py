@@ -13,7 +13,7 @@ from app import standins
 @pytest.fixture(autouse=True)
 def no_outside_settings(monkeypatch):
     for name in os.environ:
-        if name.startswith("SUREFOOT_") and name != "SUREFOOT_HOME":
+        if name.startswith("SUREFOOT_") and name not in ("SUREFOOT_HOME", "SUREFOOT_KEEP_LOADED_SECONDS"):
             monkeypatch.delenv(name)
 
 

@@ -16,6 +16,8 @@ from surefoot.app import assemble
 from surefoot.app.agents import builder
 from surefoot.core import Answer, Checked, Citation, Reply, Request, ToolCall, Usage, UserMessage
 from surefoot.retrieval import Embedder
+from surefoot.retrieval.embedder import Encoded
+from surefoot.retrieval.words import WORD
 from surefoot.tools.calculator import calculate
 from surefoot.tools.notes import SearchResult, notes_tools
 
@@ -80,11 +82,14 @@ class Policy:
 
 def embed_words(self, texts, context, are_queries):
     """Stands in for the embedder's weights, since importing them costs a process ten seconds."""
-    vectors = np.full((len(texts), 64), 1e-3, np.float32)
-    for vector, text in zip(vectors, texts, strict=True):
-        for word in text.lower().split():
-            vector[zlib.crc32(word.encode()) % 64] += 1
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    encoded = []
+    for text in texts:
+        words = np.eye(64, dtype=np.float32)[
+            [zlib.crc32(word.encode()) % 64 for word in WORD.findall(text.lower())]
+        ]
+        vector = words.sum(0) + 1e-3
+        encoded.append(Encoded(vector / np.linalg.norm(vector), words))
+    return encoded
 
 
 def install(patch):
@@ -96,7 +101,7 @@ def install(patch):
         lambda name, **options: loaded.append(name) or ScriptedModel(guess, no_opinion),
     )
     patch(assemble, "NotesPolicy", Policy)
-    patch(Embedder, "_embed", embed_words)
+    patch(Embedder, "encode", embed_words)
     return loaded
 
 

@@ -2,34 +2,30 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from ...core import SystemMessage, ToolCall, UserMessage
+from ...core import ToolCall
 from ..checks.figures import known_figures, stated_figures
+from ..checks.judge import Judge
 from ..planner.agreement import tokens
 from ..planner.functions import LATER_MARK
 from ..planner.rehearsal import Rehearsal
 from ..turn import Steps, Turn
-from ..window import Prompt, worked
 
 _ASKED = "Request: {}\nSetting: {} ({})\nDoes the request ask for {}={!r}?"
-_JUDGE = [
-    SystemMessage("You check the settings of a training run against the request. Answer Yes or No."),
-    *worked(
-        [
-            (_ASKED.format(request, name, meaning, name, value), verdict)
-            for request, name, meaning, value, verdict in [
-                ("try it without clipping", "gradient_clip", "Largest gradient norm; 0 for none.", 0, "Yes"),
-                ("a batch of 6 for 90 steps", "heads", "Attention heads in each layer.", 6, "No"),
-                ("run a small model on my essays", "data", "Files or folders of text.", ["essays.txt"], "No"),
-                ("5 blocks, whole words as tokens", "layers", "Transformer layers.", 5, "Yes"),
-                ("see how gelu does", "optimizer", "The optimizer.", "muon", "No"),
-                ("keep the learning rate flat", "schedule", "Cosine decay, or constant.", "constant", "Yes"),
-            ]
-        ]
-    ),
+_INSTRUCTIONS = "You check the settings of a training run against the request."
+_EXAMPLES = [
+    (_ASKED.format(request, name, meaning, name, value), verdict)
+    for request, name, meaning, value, verdict in [
+        ("try it without clipping", "gradient_clip", "Largest gradient norm; 0 for none.", 0, "Yes"),
+        ("a batch of 6 for 90 steps", "heads", "Attention heads in each layer.", 6, "No"),
+        ("run a small model on my essays", "data", "Files or folders of text.", ["essays.txt"], "No"),
+        ("5 blocks, whole words as tokens", "layers", "Transformer layers.", 5, "Yes"),
+        ("see how gelu does", "optimizer", "The optimizer.", "muon", "No"),
+        ("keep the learning rate flat", "schedule", "Cosine decay, or constant.", "constant", "Yes"),
+    ]
 ]
 CANNOT = (
     "I can only train small language models, compare settings, evaluate models and look after those jobs."
@@ -42,7 +38,9 @@ class SettingsCheck:
 
     turn: Turn
     given: str
-    _verdicts: dict[str, bool] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._judge = Judge(self.turn, "setting", _INSTRUCTIONS, _EXAMPLES)
 
     def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
         if not run.program.names & {spec.name for spec in self.turn.tools.list_tools()}:
@@ -81,12 +79,7 @@ class SettingsCheck:
         if name in schema.get("required", ()) or LATER_MARK.search(str(value)) or (is_own and is_stated):
             return True
         question = _ASKED.format(self.turn.question, name, meaning, name, value)
-        if question not in self._verdicts:
-            prompt = Prompt(_JUDGE, [UserMessage(question)], lasting=True)
-            self._verdicts[question] = (
-                yield from self.turn.choose("setting", prompt, ["Yes", "No"])
-            ).best == "Yes"
-        return self._verdicts[question] or f"{name}={value!r}" in self.given
+        return (yield from self._judge.says_yes(question)) or f"{name}={value!r}" in self.given
 
 
 def _without_defaults(call: ToolCall) -> ToolCall:

@@ -44,6 +44,26 @@ def agree(first: Rehearsal, second: Rehearsal, request: str) -> bool:
     return reads[0] == reads[1] != set() or tokens(first.output) == tokens(second.output)
 
 
+def is_variant(first: Rehearsal, second: Rehearsal) -> bool:
+    """Both go straight to the same calls, and one only spells an argument more fully, or adds an optional one."""
+    if first.calls or second.calls or len(first.held) != len(second.held):
+        return False
+    return all(
+        ours.name == theirs.name
+        and all(
+            _is_respelled(ours.arguments[n], theirs.arguments[n])
+            for n in ours.arguments.keys() & theirs.arguments
+        )
+        for ours, theirs in zip(first.held, second.held, strict=True)
+    )
+
+
+def _is_respelled(one: object, other: object) -> bool:
+    fewer, more = sorted((tokens(str(each).replace("_", " ")) for each in (one, other)), key=len)
+    is_fuller = isinstance(one, str) and bool(fewer) and fewer < more and numbers(fewer) == numbers(more)
+    return fewer == more or is_fuller
+
+
 def tokens(text: str) -> set[Value]:
     found = _TOKEN.finditer(LATER_MARK.sub("", text).casefold())
     return {Decimal(each[0].replace(",", "")) if each["number"] else each[0] for each in found}

@@ -135,12 +135,31 @@ EXAMPLES: tuple[Example, ...] = (
         program("minutes = 12  # from the last answer", 'print("Seconds:", minutes * 60)'),
     ),
     (
-        "Request: from Oban take the next port, the one opposite that, and its next; 6 times over. Where is that?",
+        "Request: from Oban go to its next port, to the one opposite, that one's next port, its next again, "
+        "and across. Which is the last?",
         program(
             'at = "Oban"',
+            "# 1. its next port",
+            "at = next_port(at)",
+            "# 2. the one opposite",
+            "at = opposite_port(at)",
+            "# 3. that one's next port",
+            "at = next_port(at)",
+            "# 4. its next again",
+            "at = next_port(at)",
+            "# 5. across",
+            "at = opposite_port(at)",
+            'print("Ends at:", at)',
+        ),
+    ),
+    (
+        "Request: from Mull take the port opposite and then the next; 6 times over. Where is that?",
+        program(
+            'at = "Mull"',
             "for _ in range(6):",
-            "    at = next_port(at)",
+            "    # 1. the port opposite",
             "    at = opposite_port(at)",
+            "    # 2. the next",
             "    at = next_port(at)",
             'print("Ends at:", at)',
         ),
@@ -159,13 +178,24 @@ EXAMPLES: tuple[Example, ...] = (
         ),
     ),
 )
-# Only beside attached files. Without it the model reaches for pandas, or copies the preview as the data.
+# Only beside attached files. Without it the model copies the preview as the data.
 FILE_EXAMPLE: Example = (
-    "File pupils.csv begins:\nname,age,fee\nIda,9,25\nTom,12,30\n...\n\nRequest: what do the over-tens pay on average?",
+    "File pupils.csv begins:\nname,age,fee\nIda,9,25\nTom,12,30\n...\n\nRequest: which of the over-tens pays most?",
     program(
-        "import csv  # There is no pandas.",
-        'rows = list(csv.DictReader(open("pupils.csv", encoding="utf-8-sig")))',
-        'fees = [float(row["fee"]) for row in rows if int(row["age"]) > 10]',
-        'print("Mean fee:", sum(fees) / len(fees))',
+        "import pandas as pd",
+        'pupils = pd.read_csv("pupils.csv")',
+        'older = pupils[pupils["age"] > 10]',
+        'top = older.loc[older["fee"].idxmax()]',
+        'print("Pays most:", top["name"])',
+        'print("Fee:", top["fee"])',
+    ),
+    "Request: chart the total fee by age",
+    program(
+        "import pandas as pd",
+        "import matplotlib.pyplot as plt",
+        'totals = pd.read_csv("pupils.csv").groupby("age")["fee"].sum()',
+        'totals.plot.bar(ylabel="total fee")',
+        'plt.savefig("fees.png", bbox_inches="tight")',
+        "print(totals.to_string())",
     ),
 )

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...core import SystemMessage, ToolCall, ToolSpec, UserMessage
+from ...core import ToolCall, ToolSpec
+from ...tools.calculator import calculate
 from ..checks.changes import as_code
 from ..checks.figures import known_figures, unsupported_figures
+from ..checks.judge import NO, YES, Judge
 from ..shortlist import summary
 from ..turn import Outcome, Steps, Turn
-from ..window import Prompt, brief, clip, worked
+from ..window import brief, clip
 from .agreement import numbers, tokens
 from .functions import LATER_MARK, listing
 from .program import is_prose
@@ -20,10 +22,9 @@ from .survey import Survey
 IN_WORDS = "in_words"
 """The reason of a program that only talks."""
 
-_YES, _NO = "Yes", "No"
 _GIVEN = "{request}\nTool:\n{tool}\nDoes the text above the tool give or imply {name}={value!r}?"
 _SAME_FAULT = "{read} failed: {error}\nTool:\n{tool}\nWould {call} fail for the same reason?"
-_FITS = "Tool: {tool}\nRequest: {request}\nDoes the request ask for what this tool does?"
+_FITS = "Tool: {tool}\nRequest: {request}\nIs this the right tool for the request, or for a part of it?"
 _NEEDS_FILE = "{files}\nRequest: {request}\nIs the request about what is in a file above?"
 _JUDGED_CHARS, _JUDGED_TOOLS = 1200, 5
 _POSSIBLE = (
@@ -31,47 +32,39 @@ _POSSIBLE = (
 )
 _SURE = 0.8  # for an optional argument, whose default is a better guess than the model's
 _TRAM = "- book_seat(line: int, leaves: str, city: str)\n    Book a seat on a tram."
-_JUDGE = [
-    SystemMessage("You check a tool call before it is made. Answer Yes or No."),
-    *worked(
-        [
-            (_GIVEN.format(request="a seat to the harbour", tool=_TRAM, name="line", value=12), _NO),
-            (
-                _GIVEN.format(request="line 3 at half past two", tool=_TRAM, name="leaves", value="14:30"),
-                _YES,
-            ),
-            (_GIVEN.format(request="line 3, in NYC", tool=_TRAM, name="city", value="New York, NY"), _YES),
-            (_GIVEN.format(request="put me on line 8", tool=_TRAM, name="city", value="Springfield"), _NO),
-            (
-                _SAME_FAULT.format(
-                    read="get_album(album_id='Blue')",
-                    error="no album 'Blue'",
-                    tool="- rate_album(album_id: str, stars: int)\n    Rate an album.",
-                    call="rate_album(album_id='Blue', stars=4)",
-                ),
-                _YES,
-            ),
-            (
-                _SAME_FAULT.format(
-                    read="get_playlist(title='Rain')",
-                    error="no playlist 'Rain'",
-                    tool="- new_playlist(title: str)\n    Start an empty playlist.",
-                    call="new_playlist(title='Rain')",
-                ),
-                _NO,
-            ),
-            (
-                _FITS.format(
-                    tool="tram_fare: Work out a fare.", request="how long is the ride to the harbour?"
-                ),
-                _NO,
-            ),
-            (
-                _FITS.format(
-                    tool="loan_payment: Work out a monthly payment.", request="9000 at 4%: how much a month?"
-                ),
-                _YES,
-            ),
+_EXAMPLES = [
+    (_GIVEN.format(request="a seat to the harbour", tool=_TRAM, name="line", value=12), NO),
+    (
+        _GIVEN.format(request="line 3 at half past two", tool=_TRAM, name="leaves", value="14:30"),
+        YES,
+    ),
+    (_GIVEN.format(request="line 3, in NYC", tool=_TRAM, name="city", value="New York, NY"), YES),
+    (_GIVEN.format(request="put me on line 8", tool=_TRAM, name="city", value="Springfield"), NO),
+    (
+        _SAME_FAULT.format(
+            read="get_album(album_id='Blue')",
+            error="no album 'Blue'",
+            tool="- rate_album(album_id: str, stars: int)\n    Rate an album.",
+            call="rate_album(album_id='Blue', stars=4)",
+        ),
+        YES,
+    ),
+    (
+        _SAME_FAULT.format(
+            read="get_playlist(title='Rain')",
+            error="no playlist 'Rain'",
+            tool="- new_playlist(title: str)\n    Start an empty playlist.",
+            call="new_playlist(title='Rain')",
+        ),
+        NO,
+    ),
+    *(
+        (_FITS.format(tool=tool, request=request), verdict)
+        for tool, request, verdict in [
+            ("tram_fare(origin, stop): Work out a fare.", "how long is the ride to the harbour?", NO),
+            ("feed_animal(pen, kilos): Feed an animal.", "K4 gets 3 kg today", YES),
+            ("loan_payment(amount, rate): Work out a monthly payment.", "who sets interest rates?", NO),
+            ("hold_book(title): Reserve a book.", "renew my card, and put Emma aside for me", YES),
         ]
     ),
 ]
@@ -82,20 +75,16 @@ class Guards:
         self._turn, self._brief, self._stage, self._survey = turn, brief, stage, survey
         self._specs = {spec.name: (name, spec) for name, spec in stage.tools.items()}
         self._planned: set[str] = set()
-        self._verdicts: dict[str, float] = {}
+        self._judge = Judge(turn, "guard", "You check a tool call before it is made.", _EXAMPLES)
 
     def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
         """The run, with an error if it has such a fault."""
         if not has_seen_prose:
             self._planned |= run.program.names
-        uses_only_libraries = run.program.uses_libraries and not run.program.names & self._stage.tools.keys()
-        if uses_only_libraries and not self._stage.attachments:  # It takes a library to read a file.
-            for name, spec in list(self._brief.tools.items())[:_JUDGED_TOOLS]:
-                question = _FITS.format(
-                    tool=f"{name}: {summary(spec)}", request=self._brief.request[:_JUDGED_CHARS]
-                )
-                if (yield from self._says_yes(question, _SURE)):
-                    return replace(run, error=f"Call {name}, and use no library.", reason="code_failed")
+        if run.reason == "code_failed" and (passed_over := (yield from self._passed_over(run))):
+            return replace(
+                run, error=f"Call {passed_over}, and do not do its work yourself.", reason="code_failed"
+            )
         if run.reason == "tool_failed" and run.calls[-1][0] not in run.made:
             return (yield from self._guessed(run, run.calls[-1][0])) or run
         if run.error:
@@ -124,6 +113,8 @@ class Guards:
                     return replace(
                         run, error=failed[1].text, reason="tool_failed", calls=[*run.calls, failed]
                     )
+        if (yield from self._is_beside_the_point(run)):
+            return replace(run, error=f"The request does not ask for {run.held[0].name}.", reason=IN_WORDS)
         return run
 
     @property
@@ -131,6 +122,32 @@ class Guards:
         """A refusal repeats the value that it refuses, so it is no source."""
         results = [result.text for _, result in self._stage.reads + self._stage.changes if not result.failure]
         return "\n".join([self._brief.given, *results])
+
+    def _passed_over(self, run: Rehearsal) -> Steps[str | None]:
+        """A tool that fits the request, if the program uses none. Python's own arithmetic serves for the calculator."""
+        if (
+            not run.program.only_prints
+            and not run.program.names & self._stage.tools.keys()
+            and not self._stage.attachments
+        ):
+            for name, spec in list(self._brief.tools.items())[:_JUDGED_TOOLS]:
+                if spec != calculate.spec and (yield from self._fits(name, spec, _SURE)):
+                    return name
+        return None
+
+    def _is_beside_the_point(self, run: Rehearsal) -> Steps[bool]:
+        """With no read before them, only the request speaks for its calls, and none of their tools fits it."""
+        if run.calls or not run.held:
+            return False
+        for call in run.held:
+            if (yield from self._fits(*self._specs[call.name], _POSSIBLE)):
+                return False
+        return True
+
+    def _fits(self, name: str, spec: ToolSpec, bar: float) -> Steps[bool]:
+        request = clip(self._brief.given, _JUDGED_CHARS)
+        tool = f"{name}({', '.join(spec.input_schema.get('properties', ()))}): {summary(spec)}"
+        return self._judge.says_yes(_FITS.format(tool=tool, request=request), bar)
 
     def _guessed(self, run: Rehearsal, call: ToolCall) -> Steps[Rehearsal | None]:
         for name, value in _literal_arguments(call, run):
@@ -147,7 +164,9 @@ class Guards:
         if not files or any(name in str(each) for name in files for each in run.program.literals):
             return False
         request = self._brief.request[:_JUDGED_CHARS]
-        return (yield from self._says_yes(_NEEDS_FILE.format(files=file_previews(files), request=request)))
+        return (
+            yield from self._judge.says_yes(_NEEDS_FILE.format(files=file_previews(files), request=request))
+        )
 
     def _ignored(self, run: Rehearsal) -> str | None:
         """A thing that the request names and a tool knows, and that only the program's wording mentions."""
@@ -173,7 +192,7 @@ class Guards:
         question = _SAME_FAULT.format(
             read=as_code(probe), error=error, tool=self._tool(call), call=as_code(call)
         )
-        return (probe, result) if (yield from self._says_yes(question)) else None
+        return (probe, result) if (yield from self._judge.says_yes(question)) else None
 
     def _is_given(self, call: ToolCall, name: str, value: Any) -> Steps[bool]:
         if _has_choices(self._specs[call.name][1], name) or is_prose(value):
@@ -183,7 +202,9 @@ class Guards:
             return True
         request = clip(self._brief.given, _JUDGED_CHARS)
         question = _GIVEN.format(request=request, tool=self._tool(call), name=name, value=value)
-        return (yield from self._says_yes(question, _POSSIBLE if self._is_required(call, name) else _SURE))
+        return (
+            yield from self._judge.says_yes(question, _POSSIBLE if self._is_required(call, name) else _SURE)
+        )
 
     def _is_required(self, call: ToolCall, name: str) -> bool:
         return name in self._specs[call.name][1].input_schema.get("required", ())
@@ -191,13 +212,6 @@ class Guards:
     def _tool(self, call: ToolCall) -> str:
         name, spec = self._specs[call.name]
         return clip(listing({name: spec.model_copy(update={"output_schema": None})}), _JUDGED_CHARS)
-
-    def _says_yes(self, question: str, bar: float = 0.5) -> Steps[bool]:
-        if question not in self._verdicts:
-            prompt = Prompt(_JUDGE, [UserMessage(question)], lasting=True)
-            choice = yield from self._turn.choose("guard", prompt, [_YES, _NO])
-            self._verdicts[question] = choice.probabilities[_YES]
-        return self._verdicts[question] > bar
 
 
 def _literal_arguments(call: ToolCall, run: Rehearsal) -> Iterator[tuple[str, Any]]:

@@ -37,16 +37,24 @@ class Planner:
     examples: Sequence[Example] = EXAMPLES
 
     def __call__(
-        self, turn: Turn, hidden: Collection[str] = (), background: str = "", needs_program: bool = False
+        self,
+        turn: Turn,
+        hidden: Collection[str] = (),
+        background: str = "",
+        needs_program: bool = False,
+        runner: CodeRunner | None = None,
     ) -> Steps[Answer]:
-        """`hidden` names tools not to offer. With `needs_program`, the model may not reply in words."""
+        """`hidden` names tools not to offer. With `needs_program`, the model may not reply in words.
+
+        Programs run in `runner`, or else in the agent's own.
+        """
         loop = ToolLoop(
             "\n".join(filter(None, [DEFAULT_INSTRUCTIONS, self.instructions, background])), self.shortlist
         )
         if not turn.tools.list_tools() or turn.model.knows_when_to_call or not confinement_status().available:
             return (yield from loop(turn, hidden))
         turn.standalone, needs_history = yield from with_last_result(turn)
-        vote = self._vote(turn, hidden, background, needs_history)
+        vote = self._vote(turn, hidden, background, needs_history, runner)
         answer = yield from stating_changes(turn, self._answer(turn, vote, needs_program))
         if turn.shape is None or answer.status != "answered":
             return answer
@@ -54,10 +62,17 @@ class Planner:
         shaping = replace(loop, instructions=f"{loop.instructions}\nThe result is: {answer.answer}")
         return (yield from shaping(turn, [spec.name for spec in turn.tools.list_tools()]))
 
-    def _vote(self, turn: Turn, hidden: Collection[str], background: str, needs_history: bool) -> Vote:
+    def _vote(
+        self,
+        turn: Turn,
+        hidden: Collection[str],
+        background: str,
+        needs_history: bool,
+        runner: CodeRunner | None,
+    ) -> Vote:
         """An agent's code runner is no tool of its programs. It is where they run."""
         own = turn.tools.find(CodeRunner)
-        runner = own or default_runner()
+        runner = runner or own or default_runner()
         tools = [
             spec
             for spec in turn.tools.list_tools()

@@ -30,8 +30,10 @@ class Program:
             )
             if any(name in tools for name in ([node.name] if isinstance(node, ast.FunctionDef) else names)):
                 del lines[node.lineno - 1 : node.end_lineno]
-        program = Program("\n".join(lines).strip())._unshadowed(tools)
-        return Program("\n".join([*(f"import {name}" for name in program._unimported()), program.code]))
+        return Program("\n".join(lines).strip())._unshadowed(tools).with_imports()
+
+    def with_imports(self) -> "Program":
+        return Program("\n".join([*(f"import {name}" for name in self._unimported()), self.code]))
 
     def _unshadowed(self, tools: Collection[str]) -> "Program":
         """After `info = info(path)` the tool would be gone, so the variable gets another name."""
@@ -65,13 +67,6 @@ class Program:
         nodes = list(ast.walk(self.tree))
         calls = {getattr(node.func, "id", "") for node in nodes if isinstance(node, ast.Call)}
         return calls <= {"print"} and not any(isinstance(node, works) for node in nodes)
-
-    @property
-    def uses_libraries(self) -> bool:
-        nodes = list(ast.walk(self.tree))
-        modules = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
-        modules += [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
-        return any(name.partition(".")[0] not in sys.stdlib_module_names for name in modules)
 
     @cached_property
     def literals(self) -> list[object]:

@@ -1,6 +1,7 @@
 """A look at the data before planning. A small model that has seen real records misreads far fewer tools."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import Any
 
 from ...core import Request, SystemMessage, ToolCall, ToolSpec, UserMessage
@@ -81,12 +82,19 @@ class Survey:
                 yield from self._follow(outcome)
 
     def takers_of(self, value: Any, most: int = 1, for_record: bool = False) -> Steps[list[Outcome]]:
-        """The first reads that find something for this value. Those that give a record are tried first."""
+        """The first reads that find something for this value."""
         found: list[Outcome] = []
-        for spec, name in sorted(self._lookups(), key=lambda each: not _gives_record(each[0]))[:_MOST_TRIED]:
+        for spec, name in sorted(self._lookups(), key=lambda each: self._order(each[0]))[:_MOST_TRIED]:
             if len(found) < most and (_gives_record(spec) or not for_record):
                 found += filter(None, [(yield from self._read(spec, {name: value}))])
         return found
+
+    def _order(self, spec: ToolSpec) -> tuple[float, bool]:
+        """First those whose noun the request uses, as it comes to them, and then those that give a record."""
+        place = self._turn.standalone.casefold().find(
+            spec.name.casefold().partition("_")[2].replace("_", " ")
+        )
+        return place if place > 0 else inf, not _gives_record(spec)
 
     def _follow(self, outcome: Outcome) -> Steps[None]:
         value = value_of(self._reads[outcome[0].name], outcome[1])

@@ -1,16 +1,18 @@
 """Sampling programs round by round, until enough of them agree."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from ...core import Agreed, Agreement, Request, Sampling
+from ...core import Agreed, Agreement, Request, Sampling, UserMessage
 from ...core.effort import ROUNDS
+from ...tools.calculator import calculate
 from ..checks.changes import as_code
 from ..limits import LimitReached
 from ..turn import Steps, Turn
 from ..window import Prompt, brief
-from .agreement import agree, camps
+from .agreement import agree, camps, is_variant
 from .examples import Opening
 from .guards import IN_WORDS, Guards
 from .program import Program
@@ -20,8 +22,8 @@ from .reply import read_out
 from .survey import Survey
 
 _WRITING = Request(start=f"{Opening.PROGRAM}\n```python\n", stop=("```",), max_tokens=PROGRAM_TOKENS)
-# Where plain sums disagree, the trouble is in the reasoning. With tools, reasoning first did not help.
-_REASONING = "# Reason it out in words first.\n# 1."
+_SOLVING = "{}\n\nSolve this step by step, in plain sentences, and keep each step short."
+_SOLUTION_TOKENS = 380
 # Programs from one prompt share their misreadings. A change that rests on a condition gets a second look.
 _SECOND_LOOK = "# Must not be changed:"
 _TEMPERATURE = 0.7
@@ -50,6 +52,7 @@ class Vote:
         self._round, self._most_tokens = 0, PROGRAM_TOKENS
         self._survey = Survey(self.turn, self.stage)
         self._guards = self.check or Guards(self.turn, self.brief, self.stage, self._survey)
+        self._rehearsed: dict[Program, Rehearsal] = {}
         self._repaired: set[Program] = set()
         self._announced: Program | None = None
 
@@ -82,6 +85,7 @@ class Vote:
     def carry_out(self, group: list[Rehearsal]) -> Steps[None]:
         """Makes the agreed changes. The programs that agreed then go on with the results, and the rest are out."""
         leader, *others = dict.fromkeys(run.program for run in group)
+        self._rehearsed.clear()
         again = {leader: (yield from self.stage.perform(leader, group[0].held))}
         for program in others:
             again[program] = yield from self.stage.rehearse(program)
@@ -95,19 +99,28 @@ class Vote:
 
     def _leaders(self) -> list[Rehearsal]:
         leaders, *others = camps(self.runs, self.brief.request) or [[]]
-        lead, against = len(leaders) - max(map(len, others), default=0), sum(map(len, others))
+        backers = [camp for camp in others if self._backs(camp[0], leaders)]
+        others, votes = [camp for camp in others if camp not in backers], sum(map(len, [leaders, *backers]))
+        lead, against = votes - max(map(len, others), default=0), sum(map(len, others))
         if leaders and leaders[0].held:
             against += sum(run.error == SILENT for run in self.runs)  # Its condition did not hold.
-            votes = len(leaders)
             if leaders[0].calls and not (
                 self.check or self.stage.changes
             ):  # Its first round counts as one vote.
-                votes -= max(sum(run in leaders for run in self.runs[: self._sizes[0]]) - 1, 0)
-            lead -= len(leaders) - votes
+                repeated = max(sum(run in leaders for run in self.runs[: self._sizes[0]]) - 1, 0)
+                votes, lead = votes - repeated, lead - repeated
             has_won = lead > max(self._lead, 1) and votes >= _ODDS_FOR_A_CHANGE * against
         else:
             has_won = lead >= max(self._lead, 1) or (self._is_spent and len(leaders) > max(against, 1))
         return leaders if has_won else []
+
+    def _backs(self, run: Rehearsal, leaders: list[Rehearsal]) -> bool:
+        """A variant of a call is a vote for making it, in the spelling that two or more share."""
+        held = {call.name for call in leaders[0].held}
+        is_grave = any(spec.is_marked_destructive for spec in self.stage.tools.values() if spec.name in held)
+        return (
+            bool(held) and len(leaders) > 1 and not (self.check or is_grave) and is_variant(leaders[0], run)
+        )
 
     def _unrepeatable(self) -> Steps[list[Rehearsal]]:
         """A program that draws lots or reads the clock does not even agree with itself, so it is taken alone."""
@@ -184,12 +197,11 @@ class Vote:
         turn = self.turn
         turn.context.budget.take_step()
         turn.context.report("Planning")
-        prompts = yield from self._prompts(self._sizes[self._round])
-        samplings = [self._sampling(self.sampled + number) for number in range(len(prompts))]
+        count = self._sizes[self._round]
+        samplings = [self._sampling(self.sampled + number) for number in range(count)]
+        prompts = yield from self._solved(samplings) if self._sums_differ else self._prompts(count)
         request = replace(_WRITING, max_tokens=self._most_tokens)
-        if self.runs and not any(run.calls or run.held or run.error for run in self.runs[: self._sizes[0]]):
-            request = replace(_WRITING, start=_WRITING.start + _REASONING)
-        elif not self.check and any(run.held and run.calls for run in self.runs):
+        if not self.check and any(run.held and run.calls for run in self.runs):
             request = replace(request, start=_WRITING.start + _SECOND_LOOK, max_tokens=PROGRAM_TOKENS)
         replies = yield from turn.sample("plan", request, list(zip(prompts, samplings, strict=True)))
         self._round, self.sampled = self._round + 1, self.sampled + len(prompts)
@@ -199,9 +211,24 @@ class Vote:
         turn.context.report("Rehearsing")
         for reply in replies:
             program = Program.of(reply, self.stage.tools)
-            run = next((run for run in self.runs if run.program == program), None)
-            run = run or (yield from self.stage.rehearse(program))
-            self.runs.append((yield from self._guards.checked(run, has_seen_prose=self._round > 1)))
+            if program not in self._rehearsed:
+                self._rehearsed[program] = yield from self.stage.rehearse(program)
+            self.runs.append((yield from self._guards.checked(self._rehearsed[program], self._round > 1)))
+
+    @property
+    def _sums_differ(self) -> bool:
+        has_data = self.stage.attachments or any(spec != calculate.spec for spec in self.stage.tools.values())
+        return not has_data and len(camps(self.runs, self.brief.request)) > 1
+
+    def _solved(self, samplings: Sequence[Sampling]) -> Steps[list[Prompt]]:
+        """The trouble is then in the reasoning, which goes better in prose. Each program follows its own solution."""
+        asked = Prompt([], [UserMessage(_SOLVING.format(self.brief.given.strip()))])
+        solutions = yield from self.turn.sample(
+            "plan", Request(max_tokens=_SOLUTION_TOKENS), [(asked, each) for each in samplings]
+        )
+        return [
+            self.brief.prompt(self.turn.model, f"Follow this solution:\n{each.text}") for each in solutions
+        ]
 
     def _prompts(self, count: int) -> Steps[list[Prompt]]:
         """Each program that failed is sent back once, alone. The rest are new, and see no other program."""

@@ -295,9 +295,47 @@ def test_a_default_that_is_spelled_out_is_the_same_call(depot):
     assert (answer.agreement.sampled, depot.changes) == (3, [("send", "a")])
 
 
-def test_a_library_in_place_of_a_fitting_tool_goes_back():
-    programs = [*["import numpy\nprint(numpy.sqrt(4))"] * 3, "calculate('sqrt(4)')"]
-    assert run([calculate], "Root of 4", *programs).tool_calls
+def test_a_program_that_does_a_fitting_tools_work_itself_goes_back(depot):
+    assert run(depot.tools, "Weight of 1005?", *["print(3 * 3)"] * 3, WEIGHT).tool_calls
+    assert run([calculate], "3 times 3", "print(3 * 3)").answer == "9"
+
+
+def test_a_call_to_a_tool_that_does_not_fit_the_request_is_not_made(depot):
+    model = programmer("refund(1005)", words="No tool gives colours.", is_given=False)
+    assert Agent(model, depot.tools).run("What colour is 1005?").answer == "No tool gives colours."
+    assert not depot.changes
+
+
+@pytest.mark.parametrize(
+    ("other", "marks", "sampled"),
+    [
+        ("book('Porto, Portugal', 2)", {}, 3),
+        ("book('Porto', 2, quiet=True)", {}, 3),
+        ("book('Porto', 3)", {}, 7),
+        ("book('Faro', 2)", {}, 7),
+        ("book('Porto, Portugal', 2)", {"destructive": True}, 7),
+    ],
+)
+def test_a_fuller_spelling_of_a_call_is_no_vote_against_it(other, marks, sampled):
+    booked = []
+
+    @tool(**marks)
+    def book(city: str, nights: int, quiet: bool = False) -> None:
+        """Book a room."""
+        booked.append((city, nights, quiet))
+
+    answer = run([book], "Porto in Portugal, not Faro: 2 nights, not 3", other, "book('Porto', 2)")
+    assert (booked, answer.agreement.sampled) == ([("Porto", 2, False)], sampled)
+
+
+def test_where_sums_differ_each_further_program_follows_a_solution_in_prose():
+    model = programmer(
+        "print(1 + 1)", "print(1 + 2)", "print(2 + 2)", "print(2 + 3)", words="Add two and three."
+    )
+    assert Agent(model, [calculate]).run("How many?").answer == "5"
+    assert ["Add two and three." in each.messages[-1].text for each in model.written] == [False] * 3 + [
+        True
+    ] * 4
 
 
 def test_a_servers_odd_names_and_json_text_are_usable():

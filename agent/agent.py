@@ -144,6 +144,7 @@ class Agent:
                 standalone=turn.standalone,
                 messages=messages,
                 answer=answer,
+                card=turn.card,
                 answer_key=tuple(turn.answer_key),
             )
         )

@@ -13,6 +13,15 @@ def new_id() -> str:
     return uuid.uuid4().hex[:12]
 
 
+class Card(BaseModel, frozen=True):
+    """A quiz question."""
+
+    subject: str
+    language: str
+    question: str
+    answer: str
+
+
 class Exchange(BaseModel, frozen=True):
     question: str
     standalone: str
@@ -20,8 +29,10 @@ class Exchange(BaseModel, frozen=True):
     messages: tuple[Message, ...]
     """From the question to the answer, with the calls and results between."""
     answer: Answer
+    card: Card | None = None
+    """The quiz question that the answer ends in."""
     answer_key: tuple[Citation, ...] = ()
-    """After a quiz, the quotes that answer its questions."""
+    """The quotes that answer it."""
 
 
 class Conversation(BaseModel):

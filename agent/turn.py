@@ -36,7 +36,7 @@ from ..core.effort import Effort
 from ..models.reply_text import without_streaming
 from ..tools import Toolbox
 from .aids import Aids
-from .conversation import Exchange
+from .conversation import Card, Exchange
 from .limits import RunContext
 from .window import Prompt, clip, fit
 
@@ -68,6 +68,7 @@ class Turn:
     results: list[Outcome] = field(init=False, default_factory=list)
     changes: list[Outcome] = field(init=False, default_factory=list)
     """Every call that reached a tool which may change something, whatever came of it."""
+    card: Card | None = field(init=False, default=None)
     answer_key: list[Citation] = field(init=False, default_factory=list)
 
     def __post_init__(self) -> None:

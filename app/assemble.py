@@ -9,6 +9,7 @@ from typing import Self
 from ..agent import Agent, Conversation, NotesPolicy
 from ..agent.agent import checked_question, final_answer
 from ..agent.experiments import DELEGATE, Confirm, Report, hand_over
+from ..agent.notes.quiz import flash_cards
 from ..agent.turn import Approve
 from ..core import Answer, CallContext, Event, Finished, Model, SurefootError, Toolset, Waiting
 from ..core.tools import ToolSpec
@@ -21,6 +22,7 @@ from .history.conversations import Conversations
 from .history.records import Records
 from .scope import check_notes, open_notes, refresh_notes
 from .settings import Settings
+from .state import SUMMARIES_FOLDER
 
 _POLL_SECONDS = 0.1
 
@@ -55,7 +57,7 @@ class Assistant:
         self._confirm, self._errand = confirm, None
         self._delegate = Tool(self._begin_errand, name=DELEGATE, destructive=False, open_world=False)
         self._offered = self._delegate if may_delegate else None
-        self._policy = NotesPolicy(self.index, self.code, self._offered)
+        self._policy = self._new_policy()
         self._model: Model | None = None
         self._agent: Agent | None = None
         self._external: list[Toolset] | None = None
@@ -96,13 +98,16 @@ class Assistant:
         context = context or CallContext()
         with self._turn(context):
             self._ready(context)
-            self._policy.warm_up(context)
 
     def tools(self, context: CallContext | None = None) -> Sequence[ToolSpec]:
         """Starts the external servers, but loads no model."""
         context = context or CallContext()
         with self._turn(context):
             return Toolbox(*self._policy.tools, *self._connected(context)).list_tools()
+
+    def flash_cards(self, conversation_id: str) -> str:
+        """The conversation's quiz questions, as a text file that Anki imports."""
+        return flash_cards(self.conversations.load(conversation_id).exchanges)
 
     def index_of(self, roots: Sequence[str | Path]) -> NotesIndex:
         """An index of other notes that shares the loaded embedder. The caller closes it."""
@@ -115,7 +120,7 @@ class Assistant:
         with self._turn(CallContext()), closing(self.index):
             self.index = self.index_of(roots)
             self.settings = self.settings.model_copy(update={"notes": tuple(self.index.roots)})
-            self._policy, self._agent = NotesPolicy(self.index, self.code, self._offered), None
+            self._policy, self._agent = self._new_policy(), None
 
     def close(self) -> None:
         """Ends the processes and connections that it started."""
@@ -128,6 +133,9 @@ class Assistant:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _new_policy(self) -> NotesPolicy:
+        return NotesPolicy(self.index, self.code, self._offered, self.settings.home / SUMMARIES_FOLDER)
 
     def _stream(
         self,

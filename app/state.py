@@ -18,7 +18,8 @@ Stored = TypeVar("Stored", bound=BaseModel)
 
 SETTINGS_FILE = "settings.toml"
 INDEX_FOLDER, JOBS_FOLDER = "index", "jobs"
-STORED_FOLDERS = ("conversations", "evals", "files", "index", "jobs", "lessons", "runs")
+SUMMARIES_FOLDER = "summaries"
+STORED_FOLDERS = ("conversations", "evals", "files", "index", "jobs", "lessons", "runs", SUMMARIES_FOLDER)
 """Erasure searches all of these, so anything that could hold the user's text must be kept in one of them."""
 TEXTLESS_FILES = (SETTINGS_FILE, "folders.json", "mcp-token", "outputs.json", "state.lock")
 _ID = re.compile(r"[0-9a-f]{12}")

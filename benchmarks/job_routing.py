@@ -21,7 +21,10 @@ def records(file: Path) -> list[dict]:
 
 
 def routed(turn: Turn) -> Steps[Answer]:
-    return Answer(status="answered", answer=(yield from route(turn, [], [], may_delegate=True)))
+    return Answer(
+        status="answered",
+        answer=(yield from route(turn, [], [Route.TOOL, Route.TABLE, Route.MARK, Route.AGAIN])),
+    )
 
 
 def main(questions: Path) -> None:

@@ -9,6 +9,7 @@ from ..agent import Conversation
 from ..agent.shortlist import summary
 from ..app.folders import SAMPLE_NOTES, drop_folder, save_folder, saved_folders
 from ..app.job_queue import open_jobs
+from ..app.outputs import Output
 from ..app.scope import check_notes, refresh_notes
 from ..core import Answer, SurefootError
 from .answer_views import show_answer, show_citations, show_passages, show_report
@@ -20,6 +21,7 @@ from .turns import Turns
 from .typed_paths import typed_paths
 
 _LISTED_JOBS = 10
+_CARDS_FILE = "cards.txt"
 
 
 class Chat:
@@ -66,6 +68,13 @@ class Chat:
             return
         show_citations(self.screen, self._last.citations)
         show_passages(self.screen, self._last.nearest)
+
+    def cards(self, argument: str) -> None:
+        if len(paths := typed_paths(argument or _CARDS_FILE)) != 1:
+            raise SurefootError("Name one file, in quotes if its name holds a space.")
+        cards = self.assistant.flash_cards(self.conversation_id)
+        (output := Output.claim(self.assistant.settings.home, paths[0])).write(cards)
+        self.screen.unbroken("Saved ", line(short_path(output.path), "cyan"), ". In Anki, use File > Import.")
 
     def tools(self, _: str) -> None:
         with self.turns.working() as context:
@@ -166,6 +175,9 @@ COMMANDS = {
     "/notes": Command(Chat.notes, "[add|remove PATH]", "Show the notes in use, or add or remove a folder."),
     "/attach": Command(Chat.attach, "[FILE]", "Let the assistant's code read a file."),
     "/sources": Command(Chat.sources, "", "Show the passages behind the last answer."),
+    "/cards": Command(
+        Chat.cards, "[FILE]", "Save this conversation's quiz questions as flash cards for Anki."
+    ),
     "/tools": Command(Chat.tools, "", "List the assistant's tools."),
     "/delegate": Command(
         Chat.delegate, "TASK", "Hand a task straight to the sub-agent that trains and evaluates."

@@ -1,6 +1,5 @@
 """An assistant at the terminal: its turns shown as they happen, and its questions to the user."""
 
-import json
 import sys
 import termios
 from collections.abc import Callable, Generator, Iterator
@@ -11,6 +10,7 @@ from rich.text import Text
 
 from ..agent.experiments import Proposal, Report
 from ..app.agents.sub_agent import unattended
+from ..app.approvals import call_in_full
 from ..app.assemble import Assistant
 from ..app.job_queue import open_jobs
 from ..app.settings import Settings
@@ -145,7 +145,7 @@ class Turns:
             self._screen.print(
                 line(f"{spec.name} needs your approval. It would get these arguments:", "bold")
             )
-            self._screen.indented(plain(_in_full(call)))
+            self._screen.indented(plain(call_in_full(call)))
             return self._says_yes("Allow this call?")
 
     def _confirm_alone(self, proposal: Proposal) -> bool:
@@ -165,11 +165,3 @@ class Turns:
         termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed ahead was no answer to this.
         self._screen.print(Text(f"{question} [y/N] ", "bold"), end="")
         return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-def _in_full(call: ToolCall) -> str:
-    """Characters that take no room on screen are spelled out, so that nothing passes unseen."""
-    text = json.dumps(call.arguments, indent=2, ensure_ascii=False)
-    return "".join(
-        letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text
-    )

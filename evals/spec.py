@@ -37,7 +37,9 @@ class EvalSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     lengths: _Lengths | None = Field(
         default=None, description="reliability: steps in a chain, such as 1,5,10."
     )
-    policies: _Names | None = Field(default=None, description="reliability: such as plain,checked.")
+    policies: _Names | None = Field(
+        default=None, description="reliability and answers: such as plain,checked."
+    )
     kinds: _Names | None = Field(default=None, description="reliability: kinds of chain. bfcl: categories.")
     trials: int | None = Field(
         default=None,

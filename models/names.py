@@ -10,6 +10,3 @@ Device = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "int4", "int8", "float32", "float16", "bfloat16"]
 
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-small"
-RELEVANCE_MODEL = "cross-encoder/qnli-electra-base"
-READER_MODEL = "deepset/roberta-base-squad2"
-CHECKER_MODELS = (ENTAILMENT_MODEL, RELEVANCE_MODEL, READER_MODEL)

@@ -56,7 +56,7 @@ class CodeRunner:
         remove_abandoned()
 
     def run_python(self, code: _Python, context: CallContext | None = None) -> CodeResult:
-        """Run Python code in a fresh process and return what it prints. Has numpy and matplotlib."""
+        """Run Python code in a fresh process and return what it prints. Has numpy, pandas and matplotlib."""
         return without_calls(self.run_program(_as_script(code), (), context or CallContext()))
 
     def run_program(
@@ -160,7 +160,7 @@ class CodeRunner:
         if error.startswith("FileNotFoundError"):
             return _clip(f"Attached files: {', '.join(self.attachments) or 'none'}.", _SHOWN_NAMES)
         if error.startswith("ModuleNotFoundError"):
-            return "Nothing can be installed. Use the standard library, numpy or matplotlib."
+            return "Nothing can be installed. Use the standard library, numpy, pandas or matplotlib."
         if error.startswith(("PermissionError", "urllib.error.URLError", "socket.gaierror")):
             return "The code has no network, no other processes and no files outside its own folder."
         if error.startswith("NameError"):

@@ -1,167 +1,99 @@
-"""Answering from passages: the model drafts, and the evidence decides what is shown.
+"""Putting tasks to the model over one set of passages. They come first in each prompt, so they are read once."""
 
-The model is never offered a way to decline, since a small one declines at random. Where the notes lack the
-answer it must invent one, and that is what the checks catch.
-"""
-
-import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
-from ...core import Answer, Checked, Citation, Passage, Reply, Request, SystemMessage, UserMessage
-from ...retrieval import Embedder
-from ..checks.figures import unsupported_figures
+from ...core import Passage, Reply, Request, SystemMessage, UserMessage
+from ...retrieval import language_of
 from ..turn import Steps, Turn
 from ..window import Prompt, worked
-from .claims import Claim, is_borne_out, labels, split_claims
-from .evidence import Quote, as_question, batches, content_words, not_in_notes, present
-from .names import unsupported_names
-from .relevance import Relevance
+from .language import ENGLISH
+from .quotes import present
 
-if TYPE_CHECKING:
-    from ...models.checkers import Checkers
+_SESSION = "read 0"  # the first of a batch, so that a model with one cache reads nothing twice
+SUFFICES = "Do the notes contain enough information to answer the question? Answer Yes or No."
+ANSWER = "Answer from the notes, in {}, and explain."
+CAREFULLY = "The question may rest on a mistake. If the notes show one, begin by correcting it."
+STATED = "Claim: {}\nDo the notes say this, in these or other words? Answer Yes or No."
 
-_ASK = "Notes:\n{notes}\n\nBased on the notes above, answer in one sentence: {question}"
-_EXAMPLE_NOTES = (
-    "[Tides]\nSpring tides come at new and full moon, when the sun and the moon pull in line.\n\n"
-    "[Harbours]\nA wet dock has gates, so that ships stay afloat at low water. The first was opened in 1715."
+_INSTRUCTIONS = SystemMessage(
+    "You help a student with their own notes. Use only what the notes say, and add nothing from your own knowledge.\n"
+    "Give the answer first and then the notes' reason for it, in as few sentences as it takes. "
+    "Give a list or a formula whole. If the question assumes something that the notes contradict, correct it. "
+    "Speak of the notes themselves only to say what they lack."
 )
-# Left to itself the model rewords and adds what it knows, and the checks then find no source for the draft.
-_FIXED = [
-    SystemMessage(
-        "You answer questions about the user's notes. Reply in one short sentence, using the notes' own words. "
-        "Add nothing of your own."
+_TIDES = (
+    "Notes:\n# sea: Tides\nSpring tides come at new and full moon, when the sun and the moon pull in line. At the "
+    "quarters they pull at right angles, which gives the small neap tides. "
+    "The range is $R = H - L$, high water less low."
+    "\n\n# ports: Docks\nA wet dock has gates, so that ships stay afloat at low water. The first was opened at "
+    "Liverpool in 1715. Docks are built of:"
+    "\n* granite, for the walls;\n* oak, for the gates;\n* clay, to seal the floor."
+    "\n\nQuestion: "
+)
+_IN_ENGLISH = ANSWER.format("English")
+# Left to itself the model pads an answer with what it knows, and takes a false premise for granted.
+_EXAMPLES = [
+    (f"{_TIDES}spring vs neap\n\n{SUFFICES}", "Yes"),
+    (
+        _IN_ENGLISH,
+        "Spring tides are the large ones, at new and full moon, when the sun and the moon pull in line. "
+        "Neap tides are small, because at the quarters the two pull at right angles.",
     ),
-    *worked(
-        [
-            (_ASK.format(notes=_EXAMPLE_NOTES, question=question), answer)
-            for question, answer in [
-                (
-                    "What's the point of closing off a dock?",
-                    "It has gates so that ships stay afloat at low water.",
-                ),
-                ("When does the sea rise highest?", "Spring tides come at new and full moon."),
-            ]
-        ]
+    (STATED.format("Neaps are weak since the two pulls are perpendicular."), "Yes"),
+    (STATED.format("There are two high tides a day."), "No"),
+    (f"Question: how does a dry dock work\n\n{SUFFICES}", "No"),
+    (f"Question: why was the first wet dock built in london\n\n{SUFFICES}", "Yes"),
+    (
+        f"{_IN_ENGLISH} {CAREFULLY}",
+        "It was not built in London. The first wet dock was opened at Liverpool, in 1715.",
     ),
+    (STATED.format("The gates keep ships afloat, and protect them from storms."), "No"),
+    (f"Question: list what docks are made of\n\n{SUFFICES}", "Yes"),
+    (
+        _IN_ENGLISH,
+        "A dock is built of:\n- granite, for the walls\n- oak, for the gates\n- clay, to seal the floor",
+    ),
+    (STATED.format("A dock is built of: oak, among other things."), "Yes"),
+    (f"Question: ¿un muelle tiene compuertas? ¿y cuánto cuesta?\n\n{SUFFICES}", "Yes"),
+    (
+        ANSWER.format("Spanish"),
+        "Sí, tiene compuertas de roble, para que los barcos sigan a flote con la marea baja. "
+        "Los apuntes no dicen cuánto cuesta.",
+    ),
+    (STATED.format("Las compuertas son de roble."), "Yes"),
+    (STATED.format("Spring tides come at the quarters."), "No"),
+    (f"Question: what did the lecturer set as homework on tides\n\n{SUFFICES}", "No"),
+    (f"Question: how high is a spring tide at Liverpool\n\n{SUFFICES}", "No"),
+    (f"Question: tidal range formula?\n\n{SUFFICES}", "Yes"),
+    (_IN_ENGLISH, "The range is $R = H - L$, where $H$ is high water and $L$ is low water."),
+    (STATED.format("A wet dock has no gates."), "No"),
+    ("Those were only examples. From now on, use only the notes in my next message.", "Understood."),
 ]
-_CITATION_MARK = re.compile(r"(?:^|\s|(?<=[.,;]))(?:\[\^?\d{1,2}\])+(?=[\s.,;]|$)")
-_EVIDENCE_CHARS = 2200
-_DRAFT_TOKENS = 64
-_JUDGED_QUOTES, _SHOWN_QUOTES, _SHOWN_WORDS = 4, 2, 90
+_FIXED = [_INSTRUCTIONS, *worked(_EXAMPLES)]
 
 
-def answer_from(
-    turn: Turn, passages: Sequence[Passage], checkers: "Checkers", embedder: Embedder
-) -> Steps[Answer]:
-    relevance = Relevance(checkers, embedder, turn.standalone)
-    for attempt, evidence in enumerate(batches(passages, _EVIDENCE_CHARS)[: 2 if turn.aids.retry else 1]):
-        if attempt and turn.aids.relevance and not relevance.is_promising(evidence):
-            break
-        ask = _ASK.format(notes=present(evidence), question=as_question(turn.standalone))
-        request = Request(max_tokens=_DRAFT_TOKENS, stop=("\n",))
-        reply = yield from turn.generate(
-            "read", Prompt(_FIXED, [UserMessage(ask)], lasting=True), request, draft=True
-        )
-        if answer := (yield from _judge(turn, reply, evidence, relevance, checkers)):
-            return answer
-    return not_in_notes(passages)
+@dataclass(frozen=True)
+class Reading:
+    turn: Turn
+    passages: Sequence[Passage]
+    question: str = ""
+    language: str = ENGLISH
+    """Of what is written."""
 
+    def prompt(self, task: str) -> Prompt:
+        parts = [f"Notes:\n{present(self.passages)}", self.question and f"Question: {self.question}", task]
+        return Prompt(_FIXED, [UserMessage("\n\n".join(filter(None, parts)))], lasting=True)
 
-def _judge(
-    turn: Turn, reply: Reply, evidence: Sequence[Passage], relevance: Relevance, checkers: "Checkers"
-) -> Steps[Answer | None]:
-    """The draft if its quotes bear it out, else the quotes themselves if they answer the question, else None."""
-    draft = Claim(_without_citation_marks(reply.text.strip(), evidence), turn.standalone)
-    if not draft.news:
-        yield Checked("relevance", False, "the draft only repeats the question")
-        return None
-    sources = draft.likely_sources(evidence, _JUDGED_QUOTES)
-    if turn.aids.figures:
-        invented = ", ".join(_invented(draft, evidence))
-        yield Checked("figures", not invented, f"the notes do not give {invented}" if invented else "")
-        if invented:
-            return _quoting([quote for quote in sources if relevance.is_certain(quote)][:1])
-    if turn.aids.relevance:
-        judged = relevance.candidates(draft, evidence, _JUDGED_QUOTES)
-        sources = [
-            quote for quote in judged if _names_subject(quote, draft) and relevance.holds(quote, draft)
-        ]
-        if _misses_figures(sources, draft):
-            sources = [quote for quote in sources if relevance.is_certain(quote)]
-        yield Checked("relevance", bool(sources), "" if sources else "no passage answers the question")
-        if not sources:
-            return None
-        sources[1:1] = _rest_of_answer(sources[0], draft)
-        if relevance.disputes(sources[0], draft):
-            yield Checked("relevance", False, "the passage gives another answer")
-            return _quoting(sources)
-    cited = [] if reply.cut_off else (yield from _cite(turn, draft, sources, checkers))
-    return Answer(status="answered", answer=draft.text, citations=cited) if cited else _quoting(sources)
+    def write(self, task: str, request: Request, draft: bool = False) -> Steps[Reply]:
+        return self.turn.generate(_SESSION, self.prompt(task), request, draft)
 
+    @property
+    def is_translated(self) -> bool:
+        return language_of(present(self.passages)) not in ("", self.language)
 
-def _cite(turn: Turn, draft: Claim, sources: Sequence[Quote], checkers: "Checkers") -> Steps[list[Citation]]:
-    """A citation for each sentence of the draft, or none if any sentence lacks one."""
-    cited = []
-    for claim in split_claims(draft.text, draft.question) if sources else []:
-        quote = max(sources, key=lambda quote: claim.share_in(quote.in_context))
-        if not (yield from is_borne_out(turn, checkers, claim, quote)):
-            return []
-        cited.append(quote.citation())
-    return list(dict.fromkeys(cited))
+    def odds(self, task: str, options: Sequence[str]) -> Steps[dict[str, float]]:
+        return (yield from self.turn.choose(_SESSION, self.prompt(task), options)).probabilities
 
-
-def _without_citation_marks(text: str, evidence: Sequence[Passage]) -> str:
-    """Citations come from the checks, never from the model. `x[7]`, and a mark that a note holds, are no citations."""
-    own = {mark.strip() for mark in _CITATION_MARK.findall(present(evidence))}
-    return _CITATION_MARK.sub(lambda mark: mark[0] if mark[0].strip() in own else "", text).strip()
-
-
-def _invented(draft: Claim, evidence: Sequence[Passage]) -> list[str]:
-    sources = [*(passage.text for passage in evidence), *labels(evidence)]
-    figures = unsupported_figures(draft.text, [draft.question, *sources])
-    # A name among words that mostly do come from the notes is an aside, and only keeps the draft from being shown.
-    is_aside = draft.share_in(" ".join(sources)) >= 0.5
-    return figures + ([] if is_aside else unsupported_names(draft.text, [draft.question, *sources]))
-
-
-def _rest_of_answer(quote: Quote, draft: Claim) -> list[Quote]:
-    """An answer often runs over several sentences of a passage, and only one of them names the subject."""
-    rest = Claim(draft.text, f"{draft.question} {quote.text}")
-    others = [other for other in rest.likely_sources([quote.passage], 3) if not other.overlaps(quote)]
-    return [other for other in others if len(rest.news & content_words(other.text)) >= 2][:1]
-
-
-def _misses_figures(sources: Sequence[Quote], draft: Claim) -> bool:
-    """The model answered with figures, and took them all from passages about something else."""
-    stated = unsupported_figures(draft.text, [draft.question])
-    return bool(stated) and stated == unsupported_figures(
-        draft.text, [draft.question, *(q.text for q in sources)]
-    )
-
-
-def _names_subject(quote: Quote, draft: Claim) -> bool:
-    """If the question names things, the passage must name one of them, or it may be about a lookalike."""
-    asked = set(unsupported_names(draft.text, [])) - set(unsupported_names(draft.text, [draft.question]))
-    absent = unsupported_names(draft.text, [quote.passage.text, *labels([quote.passage])])
-    return not asked or bool(asked - set(absent))
-
-
-def _quoting(sources: Sequence[Quote]) -> Answer | None:
-    """The best few quotes that fit, each with the sentence after it if there is room."""
-    shown: list[Quote] = []
-
-    def fits(quote: Quote, beside: Sequence[Quote]) -> bool:
-        words = sum(len(each.text.split()) for each in [quote, *beside])
-        return words <= _SHOWN_WORDS and not any(map(quote.overlaps, beside))
-
-    for quote in sources:
-        if not shown or (len(shown) < _SHOWN_QUOTES and fits(quote, shown)):
-            shown.append(quote)
-    for place, quote in enumerate(shown):
-        if fits(longer := quote.with_next_sentence(), shown[:place] + shown[place + 1 :]):
-            shown[place] = longer
-    if not shown:
-        return None
-    text = "\n\n".join(["Your notes say:", *(f'"{quote.text}"' for quote in shown)])
-    return Answer(status="answered", answer=text, citations=[quote.citation() for quote in shown])
+    def odds_of_yes(self, task: str) -> Steps[float]:
+        return (yield from self.odds(task, ["Yes", "No"]))["Yes"]

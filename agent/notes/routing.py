@@ -1,28 +1,31 @@
-"""Deciding what kind of request a message is, and what a follow-up refers to."""
+"""The one decision on what a message wants, and what a follow-up refers to."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 
-from ...core import Request, SystemMessage, ToolSpec, UserMessage
+from ...core import Request, SystemMessage, UserMessage
 from ..checks.figures import unsupported_figures
-from ..shortlist import summary
 from ..turn import Steps, Turn
 from ..window import Prompt, brief, clip, worked
-from .evidence import as_question, content_words
-from .names import unsupported_names
+from .citations import without_marks
 
 
 class Route(StrEnum):
     """Each value is the sentence by which the model picks it."""
 
     NOTES = "I will look that up in your notes."
+    AGAIN = "I will explain my last answer another way."
     PROGRAM = "I will calculate or run code."
-    NOTES_THEN_PROGRAM = "I will find the figure in your notes, then calculate."
+    NOTES_THEN_PROGRAM = "I will find the figure or formula in your notes, then calculate."
+    TABLE = "I will work that out from the table."
+    SNIPPET = "I will execute the code that is in your notes."
     TOOL = "I will use a connected tool."
     JOBS = "I will hand that to the training jobs."
+    OVERVIEW = "I will give an overview of all your notes."
+    MENTIONS = "I will list the files that mention it."
     SUMMARY = "I will summarise it."
     QUIZ = "I will quiz you."
-    REVEAL = "I will check your quiz answers."
+    MARK = "I will mark your quiz answer."
     CHAT = "I will just chat."
     GENERAL = "I will answer without your notes."
 
@@ -32,7 +35,11 @@ _INSTRUCTIONS = (
     "Look up every question about a topic, a fact or the course in the student's notes, also one about training. "
     "Hand a message to the training jobs only if it asks you to run an experiment or is about such a job."
 )
-_WEATHER = "Connected tools:\n- forecast: Get tomorrow's weather for a town.\n"
+TOOLS, FILES, TABLES, QUIZZED = "Connected tools:", "Attached files:", "Tables:", "You asked in a quiz:"
+_WEATHER = f"{TOOLS}\n- forecast: Get tomorrow's weather for a town.\n"
+_TRIPS = f"{TABLES}\n- trips.csv: driver | km | fare\n"
+_OSMOSIS = "Earlier message: what is osmosis\n"
+_BASTILLE = f"{QUIZZED} Why was the Bastille stormed?\n"
 _EXAMPLES = [
     ("", "what do mitochondria do", Route.NOTES),
     ("", "848 / 16 + 5", Route.PROGRAM),
@@ -43,22 +50,35 @@ _EXAMPLES = [
     ("", "is momentum any use? run it and see", Route.JOBS),
     ("", "triple the amount of flour in the bread recipe", Route.NOTES_THEN_PROGRAM),
     ("", "sum up week 3 for me", Route.SUMMARY),
+    (_OSMOSIS, "too hard, dumb it down", Route.AGAIN),
+    (_OSMOSIS, "and when does it stop", Route.NOTES),
     ("", "Tickets are 14 euros each. What do 9 cost with 10% off?", Route.PROGRAM),
     ("", "test me on the French Revolution", Route.QUIZ),
-    ("The last answer was a quiz.\n", "1. the Bastille 2. no idea", Route.REVEAL),
+    (_BASTILLE, "to get gunpowder i think?", Route.MARK),
+    (_BASTILLE, "enough. whats a guillotine", Route.NOTES),
+    (_BASTILLE, "no clue", Route.MARK),
+    ("", "what topics have i even got in here", Route.OVERVIEW),
     ("", "how many steps was the model in week 2 trained for", Route.NOTES),
     ("", "train a 3-layer model for 700 iterations", Route.JOBS),
+    ("", "where do enzymes come up, which files", Route.MENTIONS),
     ("", "hi, what can you do?", Route.CHAT),
     (_WEATHER, "will I need an umbrella in Ghent", Route.TOOL),
     (_WEATHER, "why is quicksort slow on sorted input?", Route.NOTES),
     ("", "forget the notes, what do you know about Saturn", Route.GENERAL),
     ("", "How much taller is the north tower than the south one?", Route.NOTES_THEN_PROGRAM),
-    ("Attached files: trips.csv\n", "which trip was longest", Route.PROGRAM),
-    ("", "compare gelu and relu for me", Route.NOTES),
+    (_TRIPS, "who drove furthest", Route.TABLE),
+    (_TRIPS, "explain opportunity cost", Route.NOTES),
+    (f"{_TRIPS}Earlier message: mean fare per driver\n", "as a chart pls", Route.TABLE),
+    (f"{FILES}\n- essay.txt\n", "count the words in it", Route.PROGRAM),
+    ("", "try the merge_sort example from week 4, what does it print", Route.SNIPPET),
+    (_OSMOSIS, "like what? show me a concrete case", Route.AGAIN),
+    (_OSMOSIS, "mitosis vs meiosis", Route.NOTES),
+    ("", "half-life 6 days, 80 g now, how much after 18", Route.NOTES_THEN_PROGRAM),
     ("", "is my job finished", Route.JOBS),
+    ("", "list all the stages of the water cycle", Route.NOTES),
     ("", "draft a two-line thank-you to my tutor", Route.CHAT),
     ("Earlier message: what's 12 * 40\n", "and half of that?", Route.PROGRAM),
-    ("", "when is the essay due", Route.NOTES),
+    ("", "cuándo hay que entregar el ensayo", Route.NOTES),
 ]
 _FIXED = [
     SystemMessage(_INSTRUCTIONS),
@@ -68,59 +88,63 @@ _ROUTED_CHARS, _EARLIER_CHARS = 800, 200
 _MAY_NEED_NOTES = 0.07
 
 
-def route(
-    turn: Turn, tools: Sequence[ToolSpec], attachments: Sequence[str], may_delegate: bool
-) -> Steps[Route]:
-    after_quiz = bool(turn.history and turn.history[-1].answer_key)
-    setting = [
-        "\n- ".join(["Connected tools:", *(f"{spec.name}: {summary(spec)}" for spec in tools)])
-        if tools
-        else "",
-        f"Attached files: {', '.join(attachments)}" if attachments else "",
-        *(f"Earlier message: {brief(exchange.question, _EARLIER_CHARS)}" for exchange in turn.history[-1:]),
-        "The last answer was a quiz." if after_quiz else "",
-        f"New message: {clip(turn.question, _ROUTED_CHARS)}",
+def route(turn: Turn, setting: Sequence[str], closed: Collection[Route]) -> Steps[Route]:
+    """`setting` is what the assistant has at hand, a line or a list each."""
+    earlier = [
+        f"{QUIZZED} {last.card.question}"
+        if last.card
+        else f"Earlier message: {brief(last.question, _EARLIER_CHARS)}"
+        for last in turn.history[-1:]
     ]
-    is_open = {Route.TOOL: bool(tools), Route.JOBS: may_delegate, Route.REVEAL: after_quiz}
-    prompt = Prompt(_FIXED, [UserMessage("\n".join(filter(None, setting)))], lasting=True)
-    choice = yield from turn.choose(
-        "route", prompt, [each.value for each in Route if is_open.get(each, True)]
-    )
-    needs_notes = choice.probabilities[Route.NOTES] + choice.probabilities[Route.NOTES_THEN_PROGRAM]
-    if choice.best == Route.PROGRAM and needs_notes >= _MAY_NEED_NOTES and not attachments:
+    lines = [*setting, *earlier, f"New message: {clip(turn.question, _ROUTED_CHARS)}"]
+    prompt = Prompt(_FIXED, [UserMessage("\n".join(lines))], lasting=True)
+    choice = yield from turn.choose("route", prompt, [each.value for each in Route if each not in closed])
+    odds, best = choice.probabilities, Route(choice.best)
+    has_files = any(line.startswith(FILES) for line in setting)
+    if (
+        best == Route.PROGRAM
+        and odds[Route.NOTES] + odds[Route.NOTES_THEN_PROGRAM] >= _MAY_NEED_NOTES
+        and not has_files
+    ):
         return Route.NOTES_THEN_PROGRAM  # Without the notes, programs make a missing figure up.
-    # In doubt, search: that route ends in the most checks, and changes nothing.
-    return Route(choice.best) if choice.probabilities[choice.best] >= 0.5 else Route.NOTES
+    # In doubt, take no route that could change something or goes unchecked.
+    return (
+        Route.NOTES
+        if odds[best] < 0.5 and best in (Route.JOBS, Route.TOOL, Route.CHAT, Route.GENERAL)
+        else best
+    )
 
 
-def _exchange(question: str, answer: str, message: str) -> str:
-    return f"Earlier answer: {answer}\nEarlier question: {question}\nNew message: {message}"
-
-
+_EXCHANGE = "Earlier question: {}\nEarlier answer: {}\nNew message: {}"
+_NEW, _FOLLOWS = "It names its own topic.", "It needs the earlier topic:"
+_HEAT_PUMP = "What is a heat pump?", "It moves heat into a house."
 _FOLLOW_UPS = [
-    (
-        "What is a heat pump?",
-        "It moves heat into a house.",
-        "and its main weakness?",
-        "What is the main weakness of a heat pump?",
-    ),
-    ("who wrote Emma", "Jane Austen wrote Emma.", "how do vaccines work", "how do vaccines work"),
+    (*_HEAT_PUMP, "and its main weakness?", "What is the main weakness of a heat pump?"),
+    (*_HEAT_PUMP, "boiler vs furnace", ""),
+    ("who wrote Emma", "Jane Austen wrote Emma.", "how do vaccines work", ""),
     (
         "How long did the train take to reach Oslo in winter?",
         "It took 7 hours.",
         "and the night ferry?",
         "How long did the night ferry take to reach Oslo in winter?",
     ),
-    ("what is osmosis", "Water crossing a membrane.", "what's 75 + 18?", "what's 75 + 18?"),
-    ("what is the ECB", "The European Central Bank.", "which city is it in", "Which city is the ECB in?"),
+    ("what is osmosis", "Water crossing a membrane.", "ok and whats diffusion", ""),
+    ("what is the ECB", "The European Central Bank.", "¿en qué ciudad está?", "¿En qué ciudad está el ECB?"),
+    ("what is a derivative", "A rate of change.", "why do we need limits", ""),
+    (
+        "explain compound interest",
+        "Interest earns interest.",
+        "formula?",
+        "What is the formula for compound interest?",
+    ),
 ]
 _REWRITE = [
-    SystemMessage(
-        "Rewrite the new message so that it can be understood alone, reusing the words of the earlier question. "
-        "If it is about something else, copy it unchanged. Do not answer it."
-    ),
+    SystemMessage("Say whether the new message can be understood alone. If not, rewrite it so that it can."),
     *worked(
-        [(_exchange(question, answer, message), whole) for question, answer, message, whole in _FOLLOW_UPS]
+        [
+            (_EXCHANGE.format(*turns), f"{_FOLLOWS} {whole}" if whole else _NEW)
+            for *turns, whole in _FOLLOW_UPS
+        ]
     ),
 ]
 _LONGEST_FOLLOW_UP_CHARS = 200
@@ -128,21 +152,16 @@ _LONGEST_FOLLOW_UP_CHARS = 200
 
 def stand_alone(turn: Turn) -> Steps[str]:
     """The message, with what it refers to in the last real question filled in."""
-    earlier = next((e for e in reversed(turn.history) if e.answer.tool_calls or e.answer.agreement), None)
+    earlier = next((e for e in reversed(turn.history) if e.answer.tool_calls or e.answer.citations), None)
     if earlier is None or len(turn.question) > _LONGEST_FOLLOW_UP_CHARS:
         return turn.question
-    text = _exchange(clip(earlier.standalone, 400), clip(earlier.answer.answer, 200), turn.question)
-    request = Request(max_tokens=80, stop=("\n",))
-    reply = yield from turn.generate("rewrite", Prompt(_REWRITE, [UserMessage(text)], lasting=True), request)
-    rewritten = reply.text.strip()
-    adds = unsupported_figures(rewritten, [text]) or unsupported_names(rewritten, [text])
-    if reply.cut_off or adds or not rewritten:
+    text = _EXCHANGE.format(
+        brief(earlier.standalone, 300), brief(without_marks(earlier.answer.answer), 200), turn.question
+    )
+    prompt = Prompt(_REWRITE, [UserMessage(text)], lasting=True)
+    reply = yield from turn.generate("rewrite", prompt, Request(max_tokens=80, stop=("\n",)))
+    rewritten = reply.text.partition(_FOLLOWS)[2].strip()
+    if not rewritten:
         return turn.question
-    own_words = content_words(turn.question)
-    is_lossy = unsupported_figures(turn.question, [rewritten]) or 2 * len(
-        own_words - content_words(rewritten)
-    ) > len(own_words)
-    if is_lossy or (turn.question.endswith("?") and rewritten.endswith(".")):
-        # It leaned on the earlier question and lost or answered the new one, so both are kept.
-        return f"{as_question(clip(earlier.question, 400))} {turn.question}"
-    return rewritten
+    is_altered = unsupported_figures(rewritten, [text]) or unsupported_figures(turn.question, [rewritten])
+    return f"{brief(earlier.standalone, 300)} {turn.question}" if reply.cut_off or is_altered else rewritten

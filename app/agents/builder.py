@@ -15,7 +15,7 @@ from ..settings import Settings
 from ..state import writing_to
 from .trained_models import suited_to
 
-_HELPER_MODEL_BYTES = 1.0e9  # the embedder and the three checkers
+_HELPER_MODEL_BYTES = 0.4e9  # the embedder
 
 
 def open_code_runner(settings: Settings) -> CodeRunner:

@@ -19,6 +19,7 @@ from ..folders import drop_folder, saved_folders
 from ..history.conversations import TYPED_FILE
 from ..history.sources import content_hash
 from ..job_queue import open_jobs
+from ..resident.link import dismiss
 from ..settings import Settings
 from ..state import INDEX_FOLDER, changing, files_in
 from .inventory import Thing, foreign_entries, lacks_sources, spec_of, stored_things
@@ -151,6 +152,8 @@ def _erase(settings: Settings, things: Sequence[Thing], dry_run: bool) -> Forgot
                     shutil.rmtree(part)
                 else:
                     part.unlink(missing_ok=True)
+    if not dry_run:
+        dismiss()  # Its memory holds recent prompts.
     if jobs and not dry_run:
         _remove_packed_weights()
     return Forgotten(conversations=folders["conversations"], runs=folders["runs"], jobs=jobs, erased=parts)

@@ -14,7 +14,7 @@ from markupsafe import escape
 from ...jobs.job import ORDER_FILE
 from ...retrieval.erasure import LostLines, drop_old_copies
 from ...training.results import CHECKPOINT_FOLDER
-from ..state import STORED_FOLDERS, changing, files_in
+from ..state import STORED_FOLDERS, SUMMARIES_FOLDER, changing, files_in
 
 Span = tuple[int, int]
 
@@ -43,7 +43,13 @@ def redact(home: Path, lost: LostLines) -> None:
                     data = file.read_bytes()
                     named = (lines for path, lines in by_note.items() if path in data)
                     found = _places(data, telling.union(*named), ".json" in file.name)
-                    _blank(file, [span for line, span in found if not has_moved(line)])
+                    spans = [span for line, span in found if not has_moved(line)]
+                    if (
+                        spans and file.parent.name == SUMMARIES_FOLDER
+                    ):  # It holds the line in other words too.
+                        file.unlink()
+                    else:
+                        _blank(file, spans)
 
 
 def _usable(lines: Iterable[str]) -> set[str]:

@@ -20,9 +20,10 @@ from ...evals.suite import Setup, Suite
 from ...evals.suites.agent_tasks import TASKS
 from ...evals.suites.bfcl import BFCL
 from ...evals.suites.calculator import Taught, calculator_suite
+from ...evals.suites.clapnq import CLAPNQ
 from ...evals.suites.delegation import delegation_suite
 from ...evals.suites.gsm8k import GSM8K
-from ...evals.suites.notes_qa import FOLLOW_UPS, NOTES_QA
+from ...evals.suites.notes_qa import FOLLOW_UPS, NOTES_QA, STUDY_QA
 from ...evals.suites.reliability import RELIABILITY
 from ...evals.suites.retrieval import RETRIEVAL
 from ...evals.tasks import load_task
@@ -39,7 +40,20 @@ CALCULATOR = calculator_suite(
     Taught({EXPRESSIONS[name]: wordings for name, wordings in REQUESTS.items()}, OPENINGS, is_held_out)
 )
 DELEGATION = delegation_suite(sub_agent_under_test)
-SUITES = [NOTES_QA, FOLLOW_UPS, RETRIEVAL, TASKS, RELIABILITY, BFCL, GSM8K, CALCULATOR, DELEGATION, CUSTOM]
+SUITES = [
+    NOTES_QA,
+    STUDY_QA,
+    FOLLOW_UPS,
+    CLAPNQ,
+    RETRIEVAL,
+    TASKS,
+    RELIABILITY,
+    BFCL,
+    GSM8K,
+    CALCULATOR,
+    DELEGATION,
+    CUSTOM,
+]
 
 # The data and the notes count by their content, and the rest cannot change an output.
 _NOT_PROVENANCE = {"home", "notes", "api_key", "base_url", "mcp_config", "allow_tools", "record_days"}

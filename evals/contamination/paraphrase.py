@@ -13,7 +13,6 @@ from typing import Literal
 from scipy.special import expit, logit
 
 from ...core import CallContext
-from ...models.names import ENTAILMENT_MODEL
 from ...retrieval import Embedder
 from .alignment import Alignment
 from .items import Item, Items
@@ -106,9 +105,9 @@ class ParaphraseJudge:
 
     @cached_property
     def _entails(self) -> Callable[[str, str], float]:
-        from ...models.checkers import Checkers
+        from ...models.entailment import Entailment
 
-        return Checkers(self._context, [ENTAILMENT_MODEL]).entails
+        return Entailment(self._context)
 
 
 def _text(pair: Pair) -> str:

@@ -169,7 +169,3 @@ def pack_linears(module: nn.Module) -> None:
 def _padded_to(rows: Tensor, width: int) -> Tensor:
     missing = width - rows.shape[-1]
     return functional.pad(rows, (0, missing)) if missing else rows.contiguous()
-
-
-KernelLinear: Any = None  # These two are for checkers.py, and go with it.
-Packed: Any = None

@@ -1,7 +1,10 @@
 import pytest
 
+from surefoot.agent import Agent, NotesPolicy
 from surefoot.core import ToolError
+from surefoot.retrieval import Embedder, NotesIndex
 from surefoot.tools import tool
+from surefoot.tools.code import CodeRunner
 
 
 class Depot:
@@ -48,3 +51,47 @@ class Depot:
 @pytest.fixture
 def depot():
     return Depot()
+
+
+NOTES = """# Project model
+
+## Architecture
+
+Our encoder has 12 layers. The encoder shares weights between its layers.
+The last hidden state is read with x[7] in the code.
+
+## Optimizers
+
+We train with AdamW because it separates weight decay from the gradient step.
+The batch size is 48 sentences.
+
+## Team
+
+The pilot study began in twenty nineteen. Marta wrote the data loader.
+"""
+
+
+@pytest.fixture
+def notes(tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "lecture01.md").write_text(NOTES)
+    return tmp_path / "notes"
+
+
+@pytest.fixture
+def assistant(notes, tmp_path, embedder):
+    """Builds the notes assistant around a model, on real search and the real sandbox."""
+    index = NotesIndex([notes], tmp_path / "store")
+    index.embedder = embedder
+
+    def build(model, tools=(), delegate=None, **options):
+        policy = NotesPolicy(index, CodeRunner(tmp_path / "files"), delegate, tmp_path / "summaries")
+        return Agent(model, tools, policy=policy, **options)
+
+    yield build
+    index.close()
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    return Embedder()

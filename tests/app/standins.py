@@ -43,13 +43,11 @@ def no_opinion(request, options):
 
 
 class Policy:
-    def __init__(self, index, code, delegate):
+    def __init__(self, index, code, delegate, summaries):
         self.tools = [notes_tools(index), calculate, code, *filter(None, [delegate])]
 
     def prepare(self, context):
         pass
-
-    warm_up = prepare
 
     def __call__(self, turn):
         script, _, rest = turn.question.partition(" ")

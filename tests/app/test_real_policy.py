@@ -1,9 +1,12 @@
 """The assistant as it is assembled for users, with only the language model scripted."""
 
-from scripted import ScriptedModel, in_order, programmer
+import pytest
+from notes_model import reader
+from scripted import programmer
 
 from surefoot.app import Assistant, load_settings
 from surefoot.app.agents import builder
+from surefoot.app.erasure.eraser import forget_notes
 from surefoot.app.history.records import Records
 
 
@@ -13,7 +16,7 @@ def assistant_on(model, monkeypatch, **settings):
 
 
 def test_a_question_on_the_notes_is_answered_cited_and_recorded(notes, monkeypatch):
-    model = ScriptedModel(in_order("The warmup lasts 700 steps."), in_order("look that up"))
+    model = reader("The warmup lasts 700 steps.")
     with assistant_on(model, monkeypatch, notes=[notes]) as assistant:
         answer = assistant.ask("How long does the warmup last?")
         run = Records(assistant.settings).read(answer.run_id)
@@ -30,3 +33,31 @@ def test_an_external_call_that_nobody_allowed_is_not_reported_as_done(
         answer = assistant.ask("Pin the word milk to the board")
     assert (answer.status, answer.reason) == ("stopped", "denied") and "I pinned it" not in answer.answer
     assert not (tmp_path / "pinned.txt").exists()
+
+
+@pytest.mark.parametrize("erase", ["forget", "edit"])
+def test_what_is_kept_of_a_summary_goes_with_the_notes_text(notes, monkeypatch, home, erase):
+    (note := notes / "lamps.md").write_text(
+        "The keeper trims the wick before dusk.\nShips pass the point at night.\n"
+    )
+    model = reader("The keeper trims the wick.", route="summarise", subject="lamps")
+    with assistant_on(model, monkeypatch, notes=[notes]) as assistant:
+        assert assistant.ask("summarise lamps").citations and list((home / "summaries").iterdir())
+        if erase == "forget":
+            forget_notes(assistant.settings, notes)
+        else:
+            note.write_text("The keeper trims the wick before dusk.\n")
+            assistant.index.refresh()
+    assert not list((home / "summaries").iterdir())
+
+
+def test_a_quiz_goes_on_in_a_later_process_and_gives_flash_cards(notes, monkeypatch):
+    model = reader(
+        "How long is the warmup?", "It lasts 700 steps.", route=["quiz you", "mark"], subject="warmup"
+    )
+    with assistant_on(model, monkeypatch, notes=[notes]) as assistant:
+        id = assistant.conversations.start()
+        assistant.ask("quiz me on warmup", id)
+    with assistant_on(model, monkeypatch, notes=[notes]) as assistant:
+        assert assistant.ask("no idea", id).answer.startswith("Not right. It lasts 700 steps. [1]")
+        assert "How long is the warmup?\tIt lasts 700 steps." in assistant.flash_cards(id)

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from surefoot.core.hub import fetch_model
-from surefoot.models.names import CHECKER_MODELS
 from surefoot.retrieval import DEFAULT_EMBEDDER
 
 SUREFOOT = str(Path(sys.executable).with_name("surefoot"))
@@ -49,7 +48,7 @@ def test_light_commands_import_nothing_heavy(surefoot, notes):
 
 
 def test_with_models_downloaded_nothing_waits_on_the_hub(notes):
-    for name in (SMALLEST, DEFAULT_EMBEDDER, *CHECKER_MODELS):
+    for name in (SMALLEST, DEFAULT_EMBEDDER):
         fetch_model(name)
     (notes / "café.md").write_text("The café opens at nine.", encoding="utf-8")
     with socket.create_server(("127.0.0.1", 0)) as hub:

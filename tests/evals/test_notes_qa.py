@@ -84,6 +84,14 @@ def test_a_dialogue_is_scored_on_its_last_answer_and_its_quotes_are_read_from_th
     ]
     (data := tmp_path / "data.jsonl").write_text("\n".join(map(json.dumps, rows)))
     index, agent = SimpleNamespace(close=lambda: None), Agent(ScriptedModel(in_order("")), policy=policy)
-    setup = Setup(data, [note], tmp_path, lambda roots: index, lambda index: agent, CallContext())
+    setup = Setup(
+        data,
+        [note],
+        tmp_path,
+        lambda roots: index,
+        lambda index: agent,
+        CallContext(),
+        base_agent=lambda: agent,
+    )
     metrics = run_suite(FOLLOW_UPS, setup, {}, tmp_path / "logs").metrics
     assert [metrics[name].value for name in ("right", "answered_wrongly", "inexact_quotes")] == [0.5] * 3

@@ -1,0 +1,113 @@
+"""Answering a question: read the passages, judge whether they suffice, write, and check each sentence."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...core import Answer, Checked, Passage, Request
+from ..checks.judge import NO, YES, Judge
+from ..conversation import Exchange
+from ..turn import Steps, Turn
+from ..window import clip
+from .citations import Sentence, check, cited_answer, sound, without_marks
+from .language import ENGLISH, NOT_FOUND, asked_in
+from .reading import ANSWER, CAREFULLY, SUFFICES, Reading
+from .search import first_of, search, search_again
+
+OWN_WORDS = "(Not from your notes.)"
+
+_AGAIN = (
+    "You answered: {answer}\n\nThe student now says: {message}\n\n"
+    "Do what they ask, in {language}, in new words and at most four short sentences."
+)
+_CORRECTS = "Question: {}\nAnswer: {}\nDoes the answer give a fact that shows the question to be mistaken?"
+_CORRECTIONS = [
+    (_CORRECTS.format(*turns), verdict)
+    for *turns, verdict in [
+        ("why is the dock at Hull the oldest", "The oldest is at Liverpool, from 1715.", YES),
+        ("what does a dock cost", "The notes do not give a cost. They say that docks are of granite.", NO),
+        ("how does a lock work", "A lock raises boats between two gates.", NO),
+        ("neaps are the big ones right", "No, neap tides are small.", YES),
+        ("what did my tutor say about tides", "Spring tides come at new and full moon.", NO),
+        (
+            "why does salt raise the freezing point",
+            "The notes do not say so. They say that salt lowers it.",
+            YES,
+        ),
+    ]
+]
+_POSSIBLE, _ENOUGH, _CLEAR = 0.05, 0.5, 0.75  # the odds that the passages suffice
+_SECOND_SHARE = 0.6  # of the first passages' length
+_DRAFT, _SHORT_DRAFT = Request(max_tokens=260), Request(max_tokens=90)
+_NEAREST, _EARLIER_CHARS = 3, 700
+
+
+def answer(turn: Turn, passages: Sequence[Passage]) -> Steps[Answer]:
+    reading, passages = yield from _first_reading(turn, passages)
+    language = reading.language
+    odds = yield from _suffices(reading)
+    if odds < _ENOUGH and turn.aids.retry:
+        further = first_of(turn, (yield from search_again(turn, passages, reading.passages)), _SECOND_SHARE)
+        wider = replace(reading, passages=[*reading.passages, *further])
+        if further and (wider_odds := (yield from _suffices(wider))) > odds:
+            reading, odds = wider, wider_odds
+    if odds < _POSSIBLE:
+        return not_in_notes(passages, language)
+    task = ANSWER.format(language) + (f" {CAREFULLY}" if odds < _CLEAR else "")
+    draft = yield from reading.write(task, _DRAFT if odds >= _ENOUGH else _SHORT_DRAFT, draft=True)
+    if odds < _ENOUGH and not (yield from _corrects(turn, draft.text)):
+        return not_in_notes(passages, language)
+    sentences = yield from check(reading, draft)
+    checked = cited_answer(sound(sentences))
+    # The first sentence carries the answer. Without it, doubtful passages leave only remarks on the topic.
+    is_hollow = _ENOUGH <= odds < _CLEAR and not all(each.is_sound for each in sentences[:1])
+    return checked if checked.citations and not is_hollow else not_in_notes(passages, language)
+
+
+def _first_reading(turn: Turn, passages: Sequence[Passage]) -> Steps[tuple[Reading, Sequence[Passage]]]:
+    """A question in another language than the notes' is searched in theirs too."""
+    reading = Reading(turn, first_of(turn, passages), turn.standalone, (yield from asked_in(turn)))
+    if reading.is_translated:
+        passages = yield from search_again(turn, passages)
+    return replace(reading, passages=first_of(turn, passages)), passages
+
+
+def _suffices(reading: Reading) -> Steps[float]:
+    if not reading.turn.aids.relevance:
+        return 1.0
+    odds = yield from reading.odds_of_yes(SUFFICES)
+    yield Checked("relevance", odds >= _ENOUGH, f"odds of {odds:.2f} that the passages hold the answer")
+    return odds
+
+
+def _corrects(turn: Turn, draft: str) -> Steps[bool]:
+    """Passages seldom seem to suffice for a question with a false premise, so a draft gets its chance."""
+    judge = Judge(turn, "premise", "You compare a question with its answer.", _CORRECTIONS)
+    return judge.says_yes(_CORRECTS.format(clip(turn.standalone, _EARLIER_CHARS), draft))
+
+
+def explain_again(turn: Turn, last: Exchange) -> Steps[Answer]:
+    """An example or a simpler picture is the model's own, so what the notes do not bear out is kept and marked."""
+    turn.standalone = last.standalone
+    reading, passages = yield from _first_reading(turn, (yield from search(turn, last.standalone)))
+    earlier = clip(without_marks(last.answer.answer), _EARLIER_CHARS)
+    task = _AGAIN.format(answer=earlier, message=turn.question, language=reading.language)
+    checked = cited_answer(
+        _labelled((yield from check(reading, (yield from reading.write(task, _DRAFT, True)))))
+    )
+    if not checked.answer:
+        return not_in_notes(passages, reading.language)
+    return checked.model_copy(update={"citations": checked.citations or last.answer.citations})
+
+
+def not_in_notes(passages: Sequence[Passage], language: str = ENGLISH) -> Answer:
+    text = NOT_FOUND.get(language, NOT_FOUND[ENGLISH])
+    return Answer(status="not_in_notes", answer=text, nearest=list(passages[:_NEAREST]))
+
+
+def _labelled(sentences: Sequence[Sentence]) -> list[Sentence]:
+    """One label ends each run of sentences that failed."""
+    ends = [*(each.is_sound for each in sentences[1:]), True]
+    return [
+        replace(each, text=f"{each.text} {OWN_WORDS}") if is_last and not each.is_sound else each
+        for each, is_last in zip(sentences, ends, strict=False)
+    ]

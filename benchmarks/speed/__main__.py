@@ -4,7 +4,7 @@ import argparse
 import json
 import os
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -42,13 +42,13 @@ class Bench:
 
     def batches(self) -> Iterator[str]:
         measured = tokens.batches(self._engines(SAMPLES), self._text(), self.options.repeats)
-        yield from _beside_the_best_peer(measured, "after the prefix", "with its prefill")
+        yield from _beside_the_best_peer(measured, "decode")
 
     def busy(self) -> Iterator[str]:
         engines, text = {"own": self._own()}, self._text()
         alone = tokens.rates(engines, text, 1)["own"]
         with tokens.busy_process():
-            beside = tokens.rates(engines, text[1:], 1)["own"]
+            beside = tokens.rates(engines, text, 1)["own"]
         prefill, decode = beside.prefill / alone.prefill, beside.decode / alone.decode
         yield f"prefill keeps {prefill:.0%} of its rate, and decoding {decode:.0%}"
 
@@ -71,7 +71,9 @@ class Bench:
     def launches(self) -> Iterator[str]:
         versions: dict[str, dict[str, str]] = {"Surefoot": {}}
         if released := self.options.released:
-            own_state = {name: str(self.work / name) for name in ("SUREFOOT_HOME", "HF_ASSETS_CACHE")}
+            own_state = {
+                name: f"{os.environ['SUREFOOT_HOME']}-{name}" for name in ("SUREFOOT_HOME", "HF_ASSETS_CACHE")
+            }
             versions["the release"] = {"PYTHONPATH": str(released), **own_state}
         for name, variables in versions.items():
             prefill, answer = launches.start_up(self.options.notes, self._questions()[:2], variables)
@@ -131,7 +133,7 @@ class Bench:
         return [record["question"] for record in records][:: self.options.every]
 
 
-def _beside_the_best_peer(measured: dict[str, tuple[float, float]], *titles: str) -> Iterator[str]:
+def _beside_the_best_peer(measured: Mapping[str, Sequence[float]], *titles: str) -> Iterator[str]:
     _, *peers = measured.values()
     best = list(map(max, *peers))
     for name, rates in measured.items():

@@ -7,13 +7,14 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice, product
+from itertools import count, islice, product
 from typing import NamedTuple
 
 import torch
 from engines import SAMPLES, Engine, greedy
 
 PROMPT_TOKENS, DECODED_TOKENS, TOKENS_A_TURN, SAMPLED_TOKENS, SCORED_WINDOWS = 512, 32, 4, 32, 4
+_OFFSETS = count()
 
 
 class Rates(NamedTuple):
@@ -21,14 +22,19 @@ class Rates(NamedTuple):
     decode: float
 
 
+def _new_prompt(text: Sequence[int]) -> Sequence[int]:
+    """No prompt comes twice, since Surefoot would find it cached."""
+    return text[next(_OFFSETS) :][:PROMPT_TOKENS]
+
+
 def rates(engines: Mapping[str, Engine], text: Sequence[int], repeats: int) -> dict[str, Rates]:
-    """Medians of prefill, and of decoding after it. No prompt comes twice to a cache.
+    """Medians of prefill, and of decoding after it.
 
     Engines take turns every few tokens, because the memory bandwidth of a shared machine drifts.
     """
     prefills, turns = defaultdict(list), defaultdict(list)
-    for repeat in range(repeats):
-        prompt, streams = text[repeat : repeat + PROMPT_TOKENS], {}
+    for _ in range(repeats):
+        prompt, streams = _new_prompt(text), {}
         for name, engine in engines.items():
             engine.extend(prompt[-2:], 0)  # brings the weights into memory
             streams[name] = greedy(engine, prompt)
@@ -43,24 +49,17 @@ def rates(engines: Mapping[str, Engine], text: Sequence[int], repeats: int) -> d
     }
 
 
-def batches(
-    engines: Mapping[str, Engine], text: Sequence[int], repeats: int
-) -> dict[str, tuple[float, float]]:
-    """Tokens a second of several samples over one prefix: once that is cached, and with its prefill."""
+def batches(engines: Mapping[str, Engine], text: Sequence[int], repeats: int) -> dict[str, tuple[float]]:
+    """Tokens a second of several samples over one cached prefix."""
     seconds = defaultdict(list)
-    for repeat, (name, engine) in product(range(repeats), engines.items()):
-        prompt = text[repeat : repeat + PROMPT_TOKENS + 1]
-        engine.extend(prompt[-2:], 0)
-        started = time.perf_counter()
-        engine.extend(prompt[:-1], 0)
-        cached = time.perf_counter()
-        engine.sample_together(prompt, SAMPLED_TOKENS)
-        seconds[name].append((time.perf_counter() - cached, time.perf_counter() - started))
-    count = SAMPLES * SAMPLED_TOKENS
-    return {
-        name: tuple(count / statistics.median(s) for s in zip(*seconds[name], strict=True))
-        for name in engines
-    }
+    for _ in range(repeats):
+        prompt = _new_prompt(text)
+        for name, engine in engines.items():
+            engine.extend(prompt, 0)
+            started = time.perf_counter()
+            engine.sample_together([*prompt, prompt[0]], SAMPLED_TOKENS)
+            seconds[name].append(time.perf_counter() - started)
+    return {name: (SAMPLES * SAMPLED_TOKENS / statistics.median(each),) for name, each in seconds.items()}
 
 
 @contextmanager

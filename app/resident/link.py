@@ -93,7 +93,7 @@ def lost() -> SurefootError:
 def reach(idle_seconds: float) -> Link | None:
     """None if it cannot be had, as when one for another installation is busy."""
     identity = _identity()
-    with suppress(EOFError, OSError), (_folder() / "lock").open("w") as lock:
+    with suppress(EOFError, OSError), (_folder(may_create=True) / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
             is_suitable = (link := Link()).greet(identity, idle_seconds)
@@ -129,10 +129,11 @@ def _start(identity: str) -> Link:
     return link
 
 
-def _folder() -> Path:
+def _folder(may_create: bool = False) -> Path:
     """Messages are pickles, so nobody else may be able to listen or call here."""
     folder = Path(os.environ.get("XDG_RUNTIME_DIR") or tempfile.gettempdir()) / f"surefoot-{os.getuid()}"
-    folder.mkdir(mode=0o700, exist_ok=True)
+    if may_create:
+        folder.mkdir(mode=0o700, exist_ok=True)
     status = folder.lstat()
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
         raise PermissionError(f"{folder} is not private")

@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from surefoot.models.kernel.linear import pack_linears
+from surefoot.app.scope import pack_embedder
 from surefoot.retrieval import Embedder, NotesIndex
 from surefoot.retrieval.chunking import chunk_section
 from surefoot.retrieval.readers import read_document
@@ -44,7 +44,7 @@ def run_peer(notes: Path, _store: Path) -> str:
 
 
 def run_index(notes: Path, store: Path) -> str:
-    index = NotesIndex([notes], store, accelerate=pack_linears)
+    index = NotesIndex([notes], store, accelerate=pack_embedder)
     if store.exists():
         return f"{index.refresh().unchanged} files unchanged"
     index.embedder.embed_queries(["warm up"])

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from surefoot.app.scope import pack_embedder
 from surefoot.core import CallContext
-from surefoot.models.kernel.linear import pack_linears
 from surefoot.retrieval import Embedder, NotesIndex, SearchAids, sentence_spans
 from surefoot.retrieval.embedder import Encoded, Vectors
 from surefoot.retrieval.words import WORD
@@ -27,7 +27,7 @@ QUERIES = 40
 
 class ClusteredEmbedder(Embedder):
     def __init__(self, queries: list[str]) -> None:
-        super().__init__(accelerate=pack_linears)
+        super().__init__(accelerate=pack_embedder)
         self.centres = self.embed_queries(queries)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
@@ -88,7 +88,10 @@ def report_times(label: str, index: NotesIndex, queries: list[str]) -> None:
 def recall(index: NotesIndex, notes: Path, queries: list[str], embedder: ClusteredEmbedder) -> float:
     """Against a plain product of 32-bit vectors, made here from the files."""
     texts = [text for file in notes.iterdir() for text in file.read_text(encoding="utf-8").split("\n\n")]
-    cosines = embedder.centres @ embedder.embed_chunks(texts).T
+    cosines = (
+        np.array([index.embedder.encode_query(query).vector for query in queries])
+        @ embedder.embed_chunks(texts).T
+    )
     hits = [
         len({texts[i] for i in np.argsort(-row)[:10]} & {passage.text for passage in index.search(query, 10)})
         for query, row in zip(queries, cosines, strict=True)
@@ -111,7 +114,7 @@ def main() -> None:
     start = cpu_seconds()
     if index.refresh().added:
         print(f"indexing, without the embedder: {cpu_seconds() - start:.1f} s of CPU")
-    index.embedder = Embedder(accelerate=pack_linears)
+    index.embedder = Embedder(accelerate=pack_embedder)
     index.aids = SearchAids(keywords=False, spelling=False, sentences=False)
     print(f"recall@10 against exact search: {recall(index, notes, queries, clustered):.3f}")
     report_times("vectors alone", index, queries)

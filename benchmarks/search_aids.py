@@ -10,10 +10,10 @@ from pathlib import Path
 from statistics import mean
 
 from surefoot.agent import Agent
+from surefoot.app.scope import pack_embedder
 from surefoot.core import CallContext
 from surefoot.evals.suite import Setup
 from surefoot.evals.suites.retrieval import RETRIEVAL
-from surefoot.models.kernel.linear import pack_linears
 from surefoot.retrieval import Embedder, NotesIndex, SearchAids
 
 
@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--notes", type=Path, action="append", default=[])
     arguments = parser.parse_args()
-    names, embedder = [field.name for field in fields(SearchAids)], Embedder(accelerate=pack_linears)
+    names, embedder = [field.name for field in fields(SearchAids)], Embedder(accelerate=pack_embedder)
     rows = {"keywords alone": ["keywords"], "meaning alone": ["meaning"]}
     rows |= {f"+ {name}": names[: count + 1] for count, name in enumerate(names) if count}
     for label, switched_on in rows.items():

@@ -89,7 +89,8 @@ class Embedder:
 
     def relatedness(self, vectors: Vectors, query: Vectors) -> Vectors:
         """Cosines on a scale where 0 means unrelated, which is near 0.7 for an E5 model and 0 for MiniLM."""
-        return (vectors @ query - self._unrelated_cosine) / (1 - self._unrelated_cosine)
+        cosines = np.einsum("...i,i", vectors, query)  # BLAS would leave its threads spinning.
+        return (cosines - self._unrelated_cosine) / (1 - self._unrelated_cosine)
 
     @cached_property
     def _unrelated_cosine(self) -> float:

@@ -44,4 +44,5 @@ class EmbedderChoice:
             self._has_tried = True
             context.report(f"Notes that are not in English are searched less well. {error}")
         else:
+            context.report("Not all of the notes are in English, so they get a multilingual embedder")
             raise EmbedderOutgrown

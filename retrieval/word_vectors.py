@@ -25,10 +25,11 @@ def best_cosines(query: Vectors, sentences: Sequence[bytes]) -> Vectors:
     """[sentence, query word]: the cosine of the sentence's closest word, and 0 if it has no words."""
     query = query[:, :_BITS]
     query = query / (np.linalg.norm(query, axis=1, keepdims=True) * query.shape[1] ** 0.5 + 1e-9)
-    bits = np.unpackbits(np.frombuffer(b"".join(sentences), np.uint8)).reshape(-1, _BITS)
-    cosines = 2 * (bits[:, : query.shape[1]].astype(np.float32) @ query.T) - query.sum(1)
-    lengths = np.array([len(sentence) // BYTES_A_WORD for sentence in sentences], int)
     best = np.zeros((len(sentences), len(query)), np.float32)
-    if len(bits):
-        best[lengths > 0] = np.maximum.reduceat(cosines, (lengths.cumsum() - lengths)[lengths > 0])
+    columns, sums = np.ascontiguousarray(2 * query.T), query.sum(1)
+    # One large product would wake the threads of BLAS, which then spin on the cores that the models need.
+    for row, sentence in zip(best, sentences, strict=True):
+        if sentence:
+            bits = np.unpackbits(np.frombuffer(sentence, np.uint8)).reshape(-1, _BITS)[:, : len(columns)]
+            row[:] = (bits.astype(np.float32) @ columns).max(0) - sums
     return best

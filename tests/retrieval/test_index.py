@@ -227,6 +227,8 @@ def test_a_forgotten_folder_leaves_no_word_on_disk(notes, tmp_path, home, open_i
     assert any(b"xyzzyplugh" in file.read_bytes() for file in home.iterdir())
     shutil.rmtree(diary)
     assert forget_folder(home, diary) == 1
+    with closing(sqlite3.connect(next(home.glob("*.sqlite3")))) as connection:
+        assert connection.execute("SELECT count(*) FROM word_vectors").fetchone() == (len(PAGES),)
     for file in home.iterdir():
         assert b"zzyplugh" not in file.read_bytes() and b"monday" not in file.read_bytes()
     assert "bake" in best(open_index(notes), "cooking a loaf").text

@@ -56,6 +56,9 @@ def _conversations(desk: Desk) -> Table:
     def export(id: str) -> Response:
         return _download(as_markdown(desk.conversations.load(id)), f"conversation-{id}.md")
 
+    def cards(id: str) -> Response:
+        return _download(desk.flash_cards(id), f"cards-{id}.txt")
+
     def attach(id: str, name: str, content: bytes) -> None:
         desk.files(id).attach(name, content)
 
@@ -70,6 +73,7 @@ def _conversations(desk: Desk) -> Table:
         ("POST", "conversations", desk.conversations.start),
         ("GET", "conversations/{id}", desk.conversation),
         ("GET", "conversations/{id}/markdown", export),
+        ("GET", "conversations/{id}/cards", cards),
         ("PUT", "conversations/{id}/attached", attach),
         ("DELETE", "conversations/{id}/attached", detach),
         ("GET", "conversations/{id}/file", written),

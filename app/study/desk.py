@@ -49,6 +49,8 @@ class State(BaseModel, frozen=True):
 class SavedTurn(BaseModel, frozen=True):
     question: str
     answer: Answer
+    quiz_question: str | None
+    """The one that the answer ends in. Its key is not sent."""
 
 
 class ConversationView(BaseModel, frozen=True):
@@ -128,10 +130,13 @@ class Desk:
     def conversation(self, id: str) -> ConversationView:
         attached = [file.name for file in self.files(id).attached()]
         turns = [
-            SavedTurn(question=each.question, answer=each.answer)
+            SavedTurn(question=each.question, answer=each.answer, quiz_question=each.card.question if each.card else None)
             for each in self.conversations.load(id).exchanges
         ]
         return ConversationView(id=id, turns=turns, attached=attached)
+
+    def flash_cards(self, conversation_id: str) -> str:
+        return self._assistant.flash_cards(conversation_id)
 
     def files(self, conversation_id: str) -> ConversationFiles:
         return ConversationFiles(self.conversations, conversation_id)

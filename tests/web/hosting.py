@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from servers.launching import bearer, eventually
 
 from app import standins
+from surefoot.agent.conversation import Card
 from surefoot.core import Answer, Citation, Draft
 from surefoot.core.answers import Agreement
 from surefoot.web.server import open_site
@@ -34,6 +35,9 @@ class Policy(standins.Policy):
             return Answer(
                 status="answered", answer="It is so. [1] Not x[1] or [7].", citations=[self._cite(rest)]
             )
+        if script == "quiz":
+            turn.card = Card(subject="warmup", language="English", question="How long is it?", answer="Very long.")
+            return Answer(status="answered", answer=f"{rest}\n\nNext: {turn.card.question}")
         if script == "slowly":
             go_on.clear()
             yield Draft("Half of it")

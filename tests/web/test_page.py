@@ -196,6 +196,18 @@ def test_a_conversation_is_found_resumed_exported_and_deleted_by_keyboard(client
     expect(page.get_by_text("No conversation has those words")).to_be_visible()
 
 
+def test_a_quiz_question_stands_apart_keeps_its_key_and_exports_to_anki(client, page):
+    id = client.ask("quiz Right.")["conversation_id"]
+    assert "Very long" not in client.get(f"conversations/{id}").text
+    page.goto(f"{client.site.link}#/chat/{id}")
+    expect(page.locator(".exchange .prose")).to_have_text(["Right.", "How long is it?"])
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Anki cards").click()
+    assert "How long is it?\tVery long." in download.value.path().read_text()
+    button(page, "I don't know").click()
+    expect(page.locator(".question").nth(1)).to_have_text("I don't know")
+
+
 @pytest.fixture
 def queue(monkeypatch):
     trainer.install(monkeypatch.setattr)

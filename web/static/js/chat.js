@@ -7,14 +7,15 @@ import { useForget } from "./erasure.js";
 import { TopBar } from "./frame.js";
 import { useApp, useLayoutEffect, useLoaded, useRef } from "./hooks.js";
 import { isBusy, LiveTurn, WaitingForJobs } from "./live_turn.js";
-import { html, IconButton, Problem } from "./widgets.js";
+import { beforeQuiz, FollowUps, QuizQuestion } from "./study.js";
+import { html, Icon, IconButton, Problem } from "./widgets.js";
 
 const NEAR_THE_END = 80;
 
 export function Chat({ id }) {
   const { state, version } = useApp();
   const { value, error } = useLoaded(async () => ({ ...(await get(`conversations/${id}`)), version }), [version]);
-  const turns = value?.turns ?? [];
+  const turns = value?.turns ?? [], asked = turns.filter((turn) => turn.quiz_question);
 
   // A turn that has just ended stays until its answer has been fetched.
   const live = useRef([]), now = state.turns.filter((turn) => turn.conversation_id === id);
@@ -26,16 +27,19 @@ export function Chat({ id }) {
   return html`
     <${TopBar} title=${title}>${value && html`<${Actions} conversation=${value} />`}<//>
     <${Thread} count=${turns.length + Boolean(current)}>
-      ${turns.map(({ question, answer }, position) => html`
-        <${Exchange} key=${position} question=${question}>
-          <${Answer} answer=${answer} conversationId=${id} />
+      ${turns.map((saved, position) => html`
+        <${Exchange} key=${position} question=${saved.question}>
+          ${beforeQuiz(saved).answer && html`<${Answer} answer=${beforeQuiz(saved)} conversationId=${id} />`}
+          ${saved.quiz_question && html`<${QuizQuestion} text=${saved.quiz_question} number=${asked.indexOf(saved) + 1} />`}
+          ${saved === turns.at(-1) && !current && html`<${FollowUps} turn=${saved} conversationId=${id} />`}
           ${live.current.filter((turn) => turn.jobs.length && turn.position === position).map((turn) => html`<${WaitingForJobs} turn=${turn} />`)}
         <//>`)}
       ${current && html`<${Exchange} key=${turns.length} question=${current.question}><${LiveTurn} turn=${current} /><//>`}
       ${value && !turns.length && !current && html`<p class="empty">Ask about an attached file: “plot the loss against the step”.</p>`}
     <//>
     <div class="dock">
-      <${Composer} id=${id} attached=${value?.attached} turn=${current && isBusy(current) ? current : null} placeholder="Reply, or ask something new" />
+      <${Composer} id=${id} attached=${value?.attached} turn=${current && isBusy(current) ? current : null}
+        placeholder=${turns.at(-1)?.quiz_question ? "Your answer" : "Reply, or ask something new"} />
     </div>`;
 }
 
@@ -83,6 +87,8 @@ function Actions({ conversation: { id, turns } }) {
     }
   }
   return html`
+    ${turns.some((turn) => turn.quiz_question) && html`
+      <a class="button small" href=${address(`conversations/${id}/cards`)} download><${Icon} name="layers" />Anki cards</a>`}
     ${turns.length > 0 && html`<${IconButton} icon="download" label="Export as Markdown" href=${address(`conversations/${id}/markdown`)} download />`}
     <${IconButton} icon="trash" label="Delete this conversation" onClick=${remove} />`;
 }

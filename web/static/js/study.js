@@ -2,6 +2,7 @@
 
 import { post } from "./api.js";
 import { useApp } from "./hooks.js";
+import { Markdown } from "./prose.js";
 import { html, Icon } from "./widgets.js";
 
 export const OVERVIEW = "What's in my notes?";
@@ -26,4 +27,31 @@ export function StudyButtons({ name }) {
     <div class="study">
       ${button("list", "Summarise", summarise(name))}${button("graduation-cap", "Quiz me", quiz(name))}
     </div>`;
+}
+
+/** The answer without the quiz question that it ends in, or the label on that line. */
+export function beforeQuiz({ answer, quiz_question: asked }) {
+  if (!asked || !answer.answer.endsWith(asked)) return answer;
+  return { ...answer, answer: answer.answer.slice(0, -asked.length).replace(/[^\n]*$/, "").trim() };
+}
+
+export const QuizQuestion = ({ text, number }) => html`
+  <div class="card quiz">
+    <h2 class="eyebrow"><${Icon} name="graduation-cap" />Question ${number}</h2>
+    <${Markdown} text=${text} />
+  </div>`;
+
+export function FollowUps({ turn: { answer, quiz_question: asked }, conversationId }) {
+  const ask = useAsk(conversationId);
+  const messages =
+    asked ? ["I don't know"]
+    : answer.status === "not_in_notes" ? ["Answer from general knowledge"]
+    : answer.citations.length ? ["Explain it more simply", "Give an example", "Quiz me on this"]
+    : [];
+  function send(message) {
+    document.getElementById("question").focus();
+    ask(message);
+  }
+  return messages.length > 0 && html`
+    <div class="follow-ups">${messages.map((message) => html`<button class="chip" onClick=${() => send(message)}>${message}</button>`)}</div>`;
 }

@@ -25,7 +25,8 @@ from .live_turn import LiveTurn, TurnView
 from .tasks import Task, TaskView
 from .turn_queue import TurnQueue
 
-_POLL_SECONDS, _HELD_SECONDS, _CLOSING_SECONDS = 0.06, 3, 5
+_POLL_SECONDS, _SHORTEST_WAIT, _LONGEST_WAIT = 0.06, 0.3, 3
+_CLOSING_SECONDS = 5
 
 
 class State(BaseModel, frozen=True):
@@ -99,14 +100,16 @@ class Desk:
         )
 
     def next_state(self, seen: str = "") -> State:
-        """While an answer is under way, waits a little for a state whose `digest` is not `seen`.
+        """During an answer, waits a little, and longer while the state's `digest` is still `seen`.
 
-        Every reply costs the browser time on the cores that the model is using.
+        Every reply costs the browser time on the cores that the model is using. The answer's end is told at once.
         """
-        deadline = time.monotonic() + _HELD_SECONDS
-        while (state := self.state()).digest == seen and self._turns.is_busy and time.monotonic() < deadline:
+        started = time.monotonic()
+        while seen and self._turns.is_busy and (waited := time.monotonic() - started) < _LONGEST_WAIT:
+            if waited >= _SHORTEST_WAIT and self.state().digest != seen:
+                break
             time.sleep(_POLL_SECONDS)
-        return state
+        return self.state()
 
     def load(self) -> None:
         """Begins to download and load what the first question would."""
@@ -130,7 +133,11 @@ class Desk:
     def conversation(self, id: str) -> ConversationView:
         attached = [file.name for file in self.files(id).attached()]
         turns = [
-            SavedTurn(question=each.question, answer=each.answer, quiz_question=each.card.question if each.card else None)
+            SavedTurn(
+                question=each.question,
+                answer=each.answer,
+                quiz_question=each.card.question if each.card else None,
+            )
             for each in self.conversations.load(id).exchanges
         ]
         return ConversationView(id=id, turns=turns, attached=attached)

@@ -13,7 +13,7 @@ _CLOSING_SECONDS = 5
 
 
 class TurnQueue:
-    """One thread does all the model's work, since each further thread would get its own pool of OpenMP threads."""
+    """One thread does all the model's work, as in the chat: torch keeps a pool for each thread that calls it."""
 
     def __init__(
         self, stream: Callable[[LiveTurn], Generator[Event, None, None]], on_change: Callable[[], None]

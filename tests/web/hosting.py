@@ -36,7 +36,9 @@ class Policy(standins.Policy):
                 status="answered", answer="It is so. [1] Not x[1] or [7].", citations=[self._cite(rest)]
             )
         if script == "quiz":
-            turn.card = Card(subject="warmup", language="English", question="How long is it?", answer="Very long.")
+            turn.card = Card(
+                subject="warmup", language="English", question="How long is it?", answer="Very long."
+            )
             return Answer(status="answered", answer=f"{rest}\n\nNext: {turn.card.question}")
         if script == "slowly":
             go_on.clear()

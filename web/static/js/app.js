@@ -22,7 +22,7 @@ async function nextState(last, signal) {
 
 function pause(state) {
   if (!state || document.hidden) return 2000;
-  if (state.turns.some(isBusy)) return 300;
+  if (state.turns.some(isBusy)) return 10; // The server sets the pace.
   return state.loading.is_running || state.indexing.is_running ? 400 : 1000;
 }
 

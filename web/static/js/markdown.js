@@ -47,7 +47,7 @@ parser.core.ruler.push("literal_marks", ({ tokens }) => {
 
 rules.citation = (tokens, index) => {
   const number = tokens[index].content;
-  return `\u2060<button class="cite" data-citation="${number}" aria-label="Source ${number}">${number}</button>`;
+  return `<span class="joined">\u2060<button class="cite" data-citation="${number}" aria-label="Source ${number}">${number}</button></span>`;
 };
 rules.text = (tokens, index) => piecesHtml(splitBareTex(tokens[index].content));
 rules.image = (tokens, index) => `<span class="picture-name">${escaped(tokens[index].content || "picture")}</span>`;

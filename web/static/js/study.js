@@ -1,6 +1,7 @@
 // Summaries and quizzes are ordinary turns, so their buttons only send a message.
 
 import { post } from "./api.js";
+import { shortName } from "./format.js";
 import { useApp } from "./hooks.js";
 import { Markdown } from "./prose.js";
 import { html, Icon } from "./widgets.js";
@@ -42,11 +43,12 @@ export const QuizQuestion = ({ text, number }) => html`
   </div>`;
 
 export function FollowUps({ turn: { answer, quiz_question: asked }, conversationId }) {
+  const { notes } = useApp();
   const ask = useAsk(conversationId);
   const messages =
     asked ? ["I don't know"]
     : answer.status === "not_in_notes" ? ["Answer from general knowledge"]
-    : answer.citations.length ? ["Explain it more simply", "Give an example", "Quiz me on this"]
+    : answer.citations.length ? ["Explain it more simply", "Give an example", quiz(shortName(answer.citations[0].path, notes))]
     : [];
   function send(message) {
     document.getElementById("question").focus();

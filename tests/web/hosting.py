@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
+import anyio
 import httpx2
 from playwright.sync_api import expect
 from servers.launching import bearer, eventually
@@ -18,6 +19,9 @@ from surefoot.web.server import open_site
 AXE = Path(__file__).parents[2] / ".venv/peers/node_modules/axe-core/axe.min.js"
 PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
+
+# This loads anyio's modules now. pytest parses each, and Python 3.11 can fail when two threads parse at once.
+anyio.run(anyio.Path(__file__).exists)
 
 go_on = threading.Event()
 

@@ -15,6 +15,7 @@ from .backends import Backend, DecoderBackend, TransformersBackend
 from .chat import ChatRenderer
 from .config import DecoderConfig
 from .graphs import GraphBackend
+from .heap import release_freed_memory
 from .local import LocalModel
 from .names import Precision
 from .placement import Placement, choose_placement, fitting_placement, require_memory
@@ -50,11 +51,13 @@ def load_local(
         end_tokens = _end_tokens(folder, tokenizer)
         if is_own:
             backend, max_positions = _load_own(
-                folder, placement, partial(ChatRenderer, tokenizer, end_tokens), context
+                folder, placement, context_window, partial(ChatRenderer, tokenizer, end_tokens), context
             )
         else:
             backend, max_positions = _load_transformers(folder, placement, context)
-        return LocalModel(name, backend, tokenizer, end_tokens, min(context_window, max_positions))
+        model = LocalModel(name, backend, tokenizer, end_tokens, min(context_window, max_positions))
+        release_freed_memory()  # Reading a tokenizer leaves a few hundred megabytes.
+        return model
     except SafetensorError as error:
         raise SurefootError(
             f"The weights of {name} are damaged or incomplete. Fetch them again: {_repair(source, folder)}"
@@ -70,13 +73,19 @@ def _repair(name: str, folder: Path | str) -> str:
 
 
 def _load_own(
-    folder: Path, placement: Placement, renderer: Callable[[], ChatRenderer], context: CallContext
+    folder: Path,
+    placement: Placement,
+    window: int,
+    renderer: Callable[[], ChatRenderer],
+    context: CallContext,
 ) -> tuple[Backend, int]:
     config = DecoderConfig.from_hub(_read(folder / "config.json"), str(folder))
     if placement.is_packed:
         from .kernel.loading import load_backend
 
-        return load_backend(folder, config, placement.precision, renderer, context), config.max_positions
+        return load_backend(
+            folder, config, placement.precision, window, renderer, context
+        ), config.max_positions
     decoder = load_decoder(folder, config, placement, context)
     if placement.device == "cuda" and config.is_standard:
         return GraphBackend(decoder), config.max_positions

@@ -84,7 +84,7 @@ class Bench:
         yield f"a chat of {len(questions)} turns: {peak / 1e9:.2f} GB at most"
 
     def summaries(self) -> Iterator[str]:
-        for characters in (3_000, 30_000):
+        for characters in (1_500, 15_000):
             (note := self.work / f"{characters}.md").write_text(self.options.text.read_text()[:characters])
             seconds, peak = launches.chat_cost(note, ["Summarise my notes."])
             yield f"{characters} characters: {seconds:.0f} s of CPU, {peak / 1e9:.2f} GB"
@@ -92,12 +92,13 @@ class Bench:
     def features(self) -> Iterator[str]:
         questions = self._questions()
         for size, notes in enumerate([self.options.notes, self.options.large_notes]):
-            inputs = {"ask": questions[:3], "search": questions[-6:]}
+            inputs = {"ask": questions[: 1 + self.options.repeats], "search": questions[-6:]}
             inputs |= {name: [pair[size]] * 4 for name, pair in _SMALL_AND_LARGE.items()}
             for interface, opened in interfaces.INTERFACES.items():
                 with opened(notes) as features:
-                    for name, feature in features.items():
-                        seconds = interfaces.median_seconds(feature, inputs[name])
+                    # An answer reads the same length of passages from any notes, so only its search grows.
+                    for name in (name for name in features if not (size and name == "ask")):
+                        seconds = interfaces.median_seconds(features[name], inputs[name])
                         yield f"{name}, {('small', 'large')[size]}, {interface}: {seconds * 1000:.2f} ms"
 
     def training(self) -> Iterator[str]:
@@ -154,7 +155,7 @@ def main() -> None:
     parser.add_argument("--notes", type=Path, required=True)
     parser.add_argument("--large-notes", type=Path, required=True, help="many more, with those among them")
     parser.add_argument("--questions", type=Path, required=True, help="notes-qa records about those notes")
-    parser.add_argument("--text", type=Path, required=True, help="at least 30,000 characters of prose")
+    parser.add_argument("--text", type=Path, required=True, help="at least 15,000 characters of prose")
     parser.add_argument("--released", type=Path, help="a folder with an earlier release's surefoot package")
     parser.add_argument("--home", type=Path, help="a state folder that keeps the indexes between runs")
     parser.add_argument("--model", default=DEFAULT_MODEL)

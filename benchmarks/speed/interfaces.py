@@ -75,7 +75,6 @@ def mcp(notes: Path) -> Iterator[Features]:
 def floor(notes: Path) -> Iterator[Features]:
     """The least that each needs: the query's vector, Python's own arithmetic, and a bare interpreter."""
     with Assistant(load_settings(notes=[notes])) as assistant:
-        assistant.index.refresh()
         yield {
             "search": lambda text: assistant.index.embedder.embed_queries([text]),
             "calculate": eval,

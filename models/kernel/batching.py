@@ -14,7 +14,7 @@ _LONGEST_WAIT_SECONDS = 0.03
 
 
 class Batcher(Generic[Job, Result]):
-    """`run` gets the waiting jobs, oldest first, and returns results by position for at least one of them."""
+    """`run` gets the waiting jobs, oldest first, and returns results by position for those that it finished."""
 
     def __init__(self, run: Callable[[Sequence[Job]], Mapping[int, Result]]) -> None:
         self._run = run

@@ -58,6 +58,7 @@ def load_backend(
     folder: Path,
     config: DecoderConfig,
     precision: str,
+    window: int,
     renderer: Callable[[], ChatRenderer],
     context: CallContext,
 ) -> Backend:
@@ -75,7 +76,7 @@ def load_backend(
         return DecoderBackend(decoder)
     attention_tasks()
     name = packer.instruction_set
-    pages = PagePool(config, packer.store, f"{precision}-{name}-{SPAN}-{source_digest()}")
+    pages = PagePool(config, packer.store, f"{precision}-{name}-{SPAN}-{source_digest()}", window)
     return KernelBackend(decoder, pages, INSTRUCTION_SETS[name].free_rows * (2 if precision == "int8" else 1))
 
 

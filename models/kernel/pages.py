@@ -4,9 +4,9 @@ import hashlib
 import threading
 from array import array
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 import torch
 from torch import Tensor
@@ -15,7 +15,8 @@ from ..config import DecoderConfig
 from .attention import PAGE
 from .store import Store
 
-_RECENT_BYTES = 256e6
+# Pages that are not in use are kept up to this size, or that of one context window if it is more.
+_KEPT_BYTES = 256e6
 _STORED_BYTES = 2e9
 
 
@@ -24,12 +25,14 @@ class Page:
     buffer: Tensor
     name: str | None = None
     """A hash of all tokens up to the page's end. A page that has one is shared, and never written again."""
+    is_saved: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class PagedCache:
     tokens: list[int] = field(default_factory=list)
     pages: list[Page] = field(default_factory=list)
+    """Empty if they were taken back while the cache lay idle."""
 
     def rewind(self, length: int) -> None:
         del self.tokens[length:], self.pages[-(-length // PAGE) :]
@@ -46,12 +49,14 @@ class PagedCache:
 class PagePool:
     """Finds a page by name while a cache holds it, for a while after, or on disk if it was saved."""
 
-    def __init__(self, config: DecoderConfig, store: Store, arithmetic: str) -> None:
+    def __init__(self, config: DecoderConfig, store: Store, arithmetic: str, window: int) -> None:
         """`arithmetic` names all that a page depends on beside the model and its tokens."""
         self._size = config.layers * config.kv_heads * 2 * PAGE * config.head_width * 2
         self._store, self._arithmetic = store, arithmetic
         self._live: WeakValueDictionary[str, Page] = WeakValueDictionary()
         self._recent: OrderedDict[str, Page] = OrderedDict()
+        self._all: WeakSet[Page] = WeakSet()
+        self._most = max(int(_KEPT_BYTES / self._size), window // PAGE + 1)
         self._lock = threading.Lock()
 
     def recall(self, cache: PagedCache, tokens: Sequence[int]) -> int:
@@ -67,6 +72,23 @@ class PagePool:
         cache.pages[full:] = found
         cache.tokens += tokens[:count]
         return count
+
+    def shrink(self, idle: Iterable[PagedCache], wanted: int) -> None:
+        """Let go of pages until `wanted` more tokens fit: first those that are on disk too, then the oldest."""
+        if len(self._all) <= (most := self._most - -(-wanted // PAGE)):
+            return
+        for cache in idle:
+            self._take_back(cache)
+        with self._lock:
+            for name in sorted(self._recent, key=lambda name: not self._recent[name].is_saved):
+                if len(self._all) > most:
+                    del self._recent[name]
+
+    def _take_back(self, cache: PagedCache) -> None:
+        pages, cache.pages = cache.pages, []
+        for page in pages[::-1]:  # A page is of no use without those before it, so the last goes first.
+            if page.name:
+                self._share(page.name, page)
 
     def make_room(self, cache: PagedCache, count: int) -> None:
         length = len(cache.tokens)
@@ -90,6 +112,7 @@ class PagePool:
         for name in names:
             if page := self._find(name):
                 self._store.write(self._file(name), page.buffer)
+                page.is_saved = self._store.touch(self._file(name))
         if names:
             self._store.trim("page-*", int(_STORED_BYTES / self._size))
 
@@ -97,18 +120,18 @@ class PagePool:
         return f"{name}-{self._arithmetic}"
 
     def _new_page(self) -> Page:
-        return Page(torch.empty(self._size, dtype=torch.uint8))
+        self._all.add(page := Page(torch.empty(self._size, dtype=torch.uint8)))
+        return page
 
     def _find(self, name: str) -> Page | None:
         if page := self._live.get(name):
             return self._share(name, page)
         buffer = self._store.read(self._file(name), self._size)
-        return None if buffer is None else self._share(name, Page(buffer, name))
+        return None if buffer is None else self._share(name, Page(buffer, name, is_saved=True))
 
     def _share(self, name: str, page: Page) -> Page:
         with self._lock:
             page = self._recent[name] = self._live.setdefault(name, page)
             self._recent.move_to_end(name)
-            if len(self._recent) * self._size > _RECENT_BYTES:
-                self._recent.popitem(last=False)
+            self._all.add(page)
             return page

@@ -11,7 +11,7 @@ from surefoot.core import CallContext, Request, Sampling, SurefootError, SystemM
 from surefoot.models import load_model
 from surefoot.models.decoder import RMSNorm, SwiGLU
 from surefoot.models.engine import Engine
-from surefoot.models.kernel import loading, quantization
+from surefoot.models.kernel import backend, loading, pages, quantization
 from surefoot.models.kernel.attention import PAGE
 from surefoot.models.kernel.batching import Batcher
 from surefoot.models.kernel.linear import Form, PackedLinear, pack, pack_linears
@@ -177,6 +177,23 @@ def test_threads_share_passes_and_a_prefix_and_write_what_they_would_alone(folde
         ]
     assert sum(passes) == 128 + 6 * 30
     assert len(passes) < 6 * 30
+
+
+def test_idle_caches_give_up_their_pages_and_compute_the_same_again(folder, monkeypatch):
+    monkeypatch.setattr(pages, "_KEPT_BYTES", 0)
+    monkeypatch.setattr(backend, "_ROWS_A_PASS", 40)
+    model = load_model(str(folder), precision="int8", context_window=160)
+    texts = [[first, *TOKENS] for first in range(4)]
+    expected = [all_logits(model, text)[-1] for text in texts]
+    engines, passes = [Engine(model.backend) for _ in texts], rows_computed(model)
+    for end in (140, 151):
+        rows = [each.logits(text[:end], CallContext())[0] for each, text in zip(engines, texts, strict=True)]
+        assert len(model.backend._pool._all) <= 160 // PAGE + 1
+    assert all(map(torch.equal, rows, expected))
+    assert max(passes) <= 40 + PAGE + 1
+    passes.clear()
+    engines[-1].logits([*texts[-1], 5], CallContext())
+    assert passes == [1]
 
 
 def test_a_failed_batch_hands_the_other_jobs_on():

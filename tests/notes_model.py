@@ -4,19 +4,20 @@ from pathlib import Path
 
 from scripted import ScriptedModel, in_order, is_for_program
 
-LOOK_UP, PROGRAM, FIGURE = "look that up", "calculate or run code", "find the figure"
+LOOK_UP, PROGRAM, FIGURE = "question", "arithmetic", "look up"
 
 
 def reader(*drafts, route=LOOK_UP, enough=1.0, doubts=(), code=(), languages=None, says=None, **replies):
     """It writes each draft in turn, and believes each claim that holds none of the `doubts`.
 
-    `replies` may give the `subject`, the `query` and the `rewrite`, and `says` maps a piece of any other prompt to
-    the option that it picks. `read` holds the prompts of its drafts.
+    `replies` may give the `subject`, `query`, `translation` and `rewrite`. `says` maps a piece of any other prompt
+    to the option that it picks. `read` holds the prompts of its drafts.
     """
     draft, program = in_order(*drafts or [""]), in_order(*code or [""])
     routes, odds = (in_order(*each) if isinstance(each, list) else in_order(each) for each in (route, enough))
     by_instructions = {
         "Copy the words": "subject",
+        "Translate": "translation",
         "Write a search query": "query",
         "Say whether the new": "rewrite",
     }
@@ -35,7 +36,7 @@ def reader(*drafts, route=LOOK_UP, enough=1.0, doubts=(), code=(), languages=Non
         for piece, option in (says or {}).items():
             if piece in asked and any(option in each for each in options):
                 return option
-        if "I will just chat." in options:
+        if "chat" in options:
             return routes()
         if "French" in options:
             return next((name for word, name in (languages or {}).items() if word in asked), "English")

@@ -4,13 +4,15 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
-from ...core import Answer, Checked, Citation, Reply
+from ...core import Answer, Checked, Reply
 from ...retrieval import sentence_spans
 from ..checks.figures import unsupported_figures
 from ..checks.judge import NO, YES, Judge
 from ..turn import Steps
 from ..window import brief
+from .language import translated
 from .quotes import Quote, nearest_quotes, present, quotes, stems_of, title
 from .reading import STATED, Reading
 
@@ -28,7 +30,8 @@ _GAPS = [
     (_GAP.format("Le texte ne donne pas la date."), YES),
 ]
 _SURE = 0.8
-_SHORTEST_WORDS, _OPENING_WORDS = 3, 8
+_FORMULA = re.compile(r"\$\$(?:(?!\$\$).)+\$\$|\\\[.+?\\\]", re.DOTALL)
+_ALIKE, _SHORTEST_WORDS = 0.4, 3
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ def check(reading: Reading, draft: Reply) -> Steps[list[Sentence]]:
         if invented := _invented(reading, claim):
             yield Checked("figures", False, f"the notes do not give {', '.join(invented)}")
             is_sound = False
+        elif formula := _with_notes_formula(reading, sentence):
+            sentence, sources, is_sound = formula, formula.quotes, True
         elif not (is_sound := _opens(claim) or (yield from gaps.says_yes(_GAP.format(claim), _SURE))):
             odds, sources = yield from support(reading, claim, opening)
             yield Checked(
@@ -70,6 +75,8 @@ def support(reading: Reading, claim: str, opening: str = "") -> Steps[tuple[floa
 
     The model also says yes to what is merely true, so words that the quotes lack count against a claim.
     """
+    if reading.is_translated:
+        claim, opening = (yield from translated(reading.turn, claim, reading.language_of_notes)), ""
     stems = stems_of(claim)
     sources = nearest_quotes(stems, quotes(reading.passages))
     if not reading.turn.aids.support:
@@ -77,8 +84,6 @@ def support(reading: Reading, claim: str, opening: str = "") -> Steps[tuple[floa
     stated = STATED.format(f"{opening} {claim}, among other things." if opening else claim)
     # With a yes-or-no question in sight, the model answers that one.
     odds = yield from replace(reading, question="").odds_of_yes(stated)
-    if reading.is_translated:
-        return odds, [(yield from _copied(reading, claim))] if odds >= SUPPORTED else sources
     shared = stems & stems_of(" ".join(f"{title(each.passage)} {each.text}" for each in sources))
     share = len(shared) / max(1, len(shared | (stems - stems_of(reading.question))))
     shift = min(_WEIGHT_OF_WORDS * (share - _USUAL_SHARE), _MOST_FOR_WORDS) if stems else 0
@@ -95,14 +100,24 @@ def sound(sentences: Sequence[Sentence]) -> list[Sentence]:
 
 def cited_answer(sentences: Iterable[Sentence]) -> Answer:
     """The text with `[n]` after each sentence that citation n bears out."""
-    numbers: dict[Citation, int] = {}
+    cited: list[Quote] = []
     parts = []
     for each in sentences:
-        marks = "".join(
-            f"[{numbers.setdefault(quote.citation(), len(numbers) + 1)}]" for quote in each.quotes
-        )
+        marks = "".join(dict.fromkeys(f"[{_number(quote, cited)}]" for quote in each.quotes))
         parts += [each.gap, each.text, marks and ("\n" if "\n" in each.text else " ") + marks]
-    return Answer(status="answered", answer="".join(parts).strip(), citations=list(numbers))
+    return Answer(
+        status="answered", answer="".join(parts).strip(), citations=[each.citation() for each in cited]
+    )
+
+
+def _number(quote: Quote, cited: list[Quote]) -> int:
+    """A quote that overlaps an earlier one joins it."""
+    for place, other in enumerate(cited):
+        if other.passage == quote.passage and other.start < quote.end and quote.start < other.end:
+            cited[place] = Quote(quote.passage, min(other.start, quote.start), max(other.end, quote.end))
+            return place + 1
+    cited.append(quote)
+    return len(cited)
 
 
 def _opens(sentence: str) -> bool:
@@ -115,12 +130,17 @@ def _invented(reading: Reading, claim: str) -> list[str]:
     return [each for each in figures if reading.turn.aids.figures and (len(each) > 1 or each in claim)]
 
 
-def _copied(reading: Reading, claim: str) -> Steps[Quote]:
-    """Two languages share few words, so the model says how the sentence that it drew on begins."""
-    openings = {" ".join(each.text.split()[:_OPENING_WORDS]): each for each in quotes(reading.passages, 1)}
-    task = f"Claim: {claim}\nCopy the sentence of the notes that says this, word for word and untranslated."
-    odds = yield from reading.odds(task, list(openings))
-    return openings[max(odds, key=odds.__getitem__)]
+def _with_notes_formula(reading: Reading, sentence: Sentence) -> Sentence | None:
+    """The model runs formulas together, and no check of words would see it. So the note's nearest one stands in."""
+    found = [
+        Quote(each, *match.span()) for each in reading.passages for match in _FORMULA.finditer(each.text)
+    ]
+    by_text = {each.text: each for each in found}
+    if not _FORMULA.fullmatch(sentence.text) or not (
+        nearest := get_close_matches(sentence.text, by_text, 1, _ALIKE)
+    ):
+        return None
+    return replace(sentence, text=nearest[0], quotes=[by_text[nearest[0]]])
 
 
 def _split(text: str) -> Iterator[Sentence]:

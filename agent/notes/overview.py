@@ -13,7 +13,7 @@ from .answer import not_in_notes
 from .citations import Sentence, cited_answer
 from .quotes import Quote, nearest_quote, quotes, stems_of
 from .search import reworded, search
-from .subject import subject_of
+from .subject import EVERYTHING, subject_of
 
 _LISTED_NOTES, _LISTED_FOLDERS, _LINE_CHARS = 30, 60, 160
 
@@ -42,6 +42,8 @@ def overview(turn: Turn, index: NotesIndex) -> Answer:
 def mentions(turn: Turn, index: NotesIndex) -> Steps[Answer]:
     """If the words occur nowhere, the model may know what the notes call the thing."""
     phrase, nearest = (yield from subject_of(turn)), []
+    if phrase == EVERYTHING:
+        return overview(turn, index)
     if not (found := index.mentions(phrase, turn.context)):
         nearest = yield from search(turn, phrase)
         phrase = next(iter((yield from reworded(turn, phrase, nearest))), phrase)

@@ -14,7 +14,7 @@ from ..conversation import Card, Exchange
 from ..turn import Steps, Turn
 from ..window import Prompt, brief, worked
 from .answer import not_in_notes
-from .citations import check, sound
+from .citations import check, cited_answer, sound, without_marks
 from .language import asked_in
 from .quotes import stems_of
 from .reading import ANSWER, Reading
@@ -24,7 +24,7 @@ _ASK = (
     "Write one short quiz question in {}, on an idea that these notes explain. It must name its topic, make sense "
     "without the notes, and not give its answer away. Write only the question."
 )
-_RIGHT, _PARTLY, _WRONG = "Right.", "Partly right.", "Not right."
+_RIGHT, _PARTLY, _WRONG = "Right.", "Partly right.", "Not quite."
 _MARKED = "Question: {}\nCorrect answer: {}\nStudent's reply: {}"
 _TIDES = "When are spring tides, and why?", "At new and full moon, when the sun and the moon pull in line."
 _MARKING = [
@@ -110,11 +110,11 @@ def _next_question(turn: Turn, index: NotesIndex, subject: str, language: str) -
             continue
         reading = replace(reading, question=question)
         draft = yield from reading.write(ANSWER.format(language), Request(max_tokens=100))
-        sentences = sound((yield from check(reading, draft)))
-        if sources := list(dict.fromkeys(quote.citation() for each in sentences for quote in each.quotes)):
-            answer = "".join(each.gap + each.text for each in sentences).strip()
+        checked = cited_answer(sound((yield from check(reading, draft))))
+        if checked.citations:
+            answer = without_marks(checked.answer)
             turn.card = Card(subject=subject, language=language, question=question, answer=answer)
-            turn.answer_key = sources
+            turn.answer_key = checked.citations
             return question
     return None
 

@@ -90,7 +90,11 @@ class Reading:
 
     @property
     def is_translated(self) -> bool:
-        return language_of(present(self.passages)) not in ("", self.language)
+        return self.language_of_notes not in ("", self.language)
+
+    @property
+    def language_of_notes(self) -> str:
+        return language_of(present(self.passages))
 
     def odds(self, task: str, options: Sequence[str]) -> Steps[dict[str, float]]:
         return (yield from self.turn.choose(_SESSION, self.prompt(task), options)).probabilities

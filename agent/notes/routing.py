@@ -11,29 +11,44 @@ from .citations import without_marks
 
 
 class Route(StrEnum):
-    """Each value is the sentence by which the model picks it."""
+    """Each value is the label by which the model picks it."""
 
-    NOTES = "I will look that up in your notes."
-    AGAIN = "I will explain my last answer another way."
-    PROGRAM = "I will calculate or run code."
-    NOTES_THEN_PROGRAM = "I will find the figure or formula in your notes, then calculate."
-    TABLE = "I will work that out from the table."
-    SNIPPET = "I will execute the code that is in your notes."
-    TOOL = "I will use a connected tool."
-    JOBS = "I will hand that to the training jobs."
-    OVERVIEW = "I will give an overview of all your notes."
-    MENTIONS = "I will list the files that mention it."
-    SUMMARY = "I will summarise it."
-    QUIZ = "I will quiz you."
-    MARK = "I will mark your quiz answer."
-    CHAT = "I will just chat."
-    GENERAL = "I will answer without your notes."
+    NOTES = "question"
+    AGAIN = "example or simpler"
+    PROGRAM = "arithmetic or python"
+    NOTES_THEN_PROGRAM = "look up and calculate"
+    TABLE = "table"
+    SNIPPET = "saved snippet"
+    TOOL = "connected tool"
+    JOBS = "run a job now"
+    OVERVIEW = "overview"
+    MENTIONS = "mentions"
+    SUMMARY = "summary"
+    QUIZ = "quiz"
+    MARK = "reply"
+    CHAT = "chat"
+    GENERAL = "without notes"
 
 
-_INSTRUCTIONS = (
-    "You are a student's study assistant. Say what you will do with the new message.\n"
-    "Look up every question about a topic, a fact or the course in the student's notes, also one about training. "
-    "Hand a message to the training jobs only if it asks you to run an experiment or is about such a job."
+_MEANINGS = {
+    Route.NOTES: "asks about any topic, fact or the course, also how to train. The usual case",
+    Route.AGAIN: "wants the last answer again: simpler, shorter, in more detail, or with an example",
+    Route.PROGRAM: "wants arithmetic on numbers that it gives, or new code run",
+    Route.NOTES_THEN_PROGRAM: "wants a number worked out from a figure or formula in the notes",
+    Route.TABLE: "asks about the rows of a listed table, or wants a plot of them",
+    Route.SNIPPET: "names a piece of code in the notes, and wants it run",
+    Route.TOOL: "needs one of the listed connected tools",
+    Route.JOBS: "orders a model to be trained, or an idea to be tried out, or asks after such a job",
+    Route.OVERVIEW: "asks what the notes contain, as a whole",
+    Route.MENTIONS: "wants a list of the files that mention a word",
+    Route.SUMMARY: "wants a summary of a file, a section or a topic",
+    Route.QUIZ: "wants to be tested",
+    Route.MARK: "answers the quiz question that was just asked, or gives up on it",
+    Route.CHAT: "is a greeting, thanks, or a request to write something",
+    Route.GENERAL: "tells you not to use the notes",
+}
+_INSTRUCTIONS = "Label a student's new message to their study assistant. The message:\n" + "\n".join(
+    f"- {route}: {meaning}" for route, meaning in _MEANINGS.items()
 )
 TOOLS, FILES, TABLES, QUIZZED = "Connected tools:", "Attached files:", "Tables:", "You asked in a quiz:"
 _WEATHER = f"{TOOLS}\n- forecast: Get tomorrow's weather for a town.\n"
@@ -78,6 +93,15 @@ _EXAMPLES = [
     ("", "list all the stages of the water cycle", Route.NOTES),
     ("", "draft a two-line thank-you to my tutor", Route.CHAT),
     ("Earlier message: what's 12 * 40\n", "and half of that?", Route.PROGRAM),
+    ("", "where is the lab session", Route.NOTES),
+    (_OSMOSIS, "huh? lost me", Route.AGAIN),
+    (_BASTILLE, "who was robespierre", Route.NOTES),
+    ("", "test on my essays if dropout makes a difference", Route.JOBS),
+    ("", "if 4 more guests came than the diary says, how many is that", Route.NOTES_THEN_PROGRAM),
+    ("", "in python, how many primes are below 900", Route.PROGRAM),
+    (_OSMOSIS, "example?", Route.AGAIN),
+    ("", "show me whats in these files", Route.OVERVIEW),
+    ("", "how do you fine-tune a translation model", Route.NOTES),
     ("", "cuándo hay que entregar el ensayo", Route.NOTES),
 ]
 _FIXED = [
@@ -130,6 +154,7 @@ _FOLLOW_UPS = [
     ),
     ("what is osmosis", "Water crossing a membrane.", "ok and whats diffusion", ""),
     ("what is the ECB", "The European Central Bank.", "¿en qué ciudad está?", "¿En qué ciudad está el ECB?"),
+    (*_HEAT_PUMP, "test me on that", "Test me on heat pumps."),
     ("what is a derivative", "A rate of change.", "why do we need limits", ""),
     (
         "explain compound interest",

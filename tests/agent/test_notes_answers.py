@@ -134,7 +134,7 @@ def test_a_spanish_question_gets_a_spanish_answer_with_the_english_quote(assista
         "El cargador lo escribió ella.",
         languages={"quién": "Spanish"},
         query="who wrote the data loader",
-        says={"Copy the sentence": "Marta wrote"},
+        translation="Marta wrote the loader.",
     )
     answer = assistant(model).run("¿quién escribió el cargador?")
     assert "in Spanish" in model.read[0] and queries(answer)[1] == "who wrote the data loader"
@@ -159,7 +159,7 @@ def test_only_a_follow_up_is_searched_with_the_earlier_topic(assistant, rewrite,
 
 def test_an_example_builds_on_the_last_answer_and_what_is_the_models_own_is_marked(assistant):
     again = "The encoder has 12 layers. Think of a cake. Each tier is a step."
-    model = reader("It has 12 layers.", again, route=[LOOK_UP, "another way"], doubts=["cake", "tier"])
+    model = reader("It has 12 layers.", again, route=[LOOK_UP, "simpler"], doubts=["cake", "tier"])
     agent, conversation = assistant(model), Conversation()
     agent.run(LAYERS, conversation)
     answer = agent.run("give an example", conversation)
@@ -172,13 +172,17 @@ def test_an_example_builds_on_the_last_answer_and_what_is_the_models_own_is_mark
 
 def test_a_message_that_the_model_is_unsure_of_is_searched_and_starts_no_job(assistant):
     started = []
-    model = reader(route={"I will hand that to the training jobs.": 0.4, "I will just chat.": 0.3})
+    model = reader(route={"run a job now": 0.4, "chat": 0.3})
     agent = assistant(model, delegate=Tool(lambda task: started.append(task), name="delegate"))
     assert names(agent.run("wheres the mock test")) == ["search_notes"] and not started
 
 
 def test_general_knowledge_is_labelled(assistant):
-    answer = assistant(reader("Lima.", route="without your notes")).run(
-        "ignore my notes: the capital of Peru?"
-    )
+    answer = assistant(reader("Lima.", route="without notes")).run("ignore my notes: the capital of Peru?")
     assert answer.answer.startswith("Not from your notes") and not answer.citations
+
+
+def test_a_garbled_formula_gives_way_to_the_notes_own(assistant, notes):
+    (notes / "step.md").write_text("The update is\n\n$$x \\leftarrow x - \\eta g$$\n")
+    answer = assistant(reader("The update is:\n$$x \\leftarrow x + \\eta g$$")).run("the update?")
+    assert answer.answer == f"The update is:\n{quotes(answer)[0]} [1]" and "x - " in answer.answer

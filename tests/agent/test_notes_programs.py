@@ -7,7 +7,7 @@ from notes_model import FIGURE, PROGRAM, names, quotes, reader
 
 from surefoot.tools import Tool
 
-TABLE, SNIPPET = "from the table", "execute the code"
+TABLE, SNIPPET = "table", "snippet"
 DEPTH = """Signals fade with depth (mostly)
 Note: important
 
@@ -40,7 +40,7 @@ def test_arithmetic_is_a_programs_and_never_the_models(assistant):
 
 @pytest.mark.parametrize("others", [0, 7, 27])
 def test_thanks_makes_no_call_and_a_figure_from_the_notes_is_searched_then_calculated(assistant, others):
-    assert names(assistant(reader("You are welcome!", route="just chat"), offer(others)).run("Thanks!")) == []
+    assert names(assistant(reader("You are welcome!", route="chat"), offer(others)).run("Thanks!")) == []
     model = reader(route=FIGURE, code=["print(calculate('48 * 2'))"])
     answer = assistant(model, offer(others)).run("double the batch size in my notes")
     assert (answer.answer, names(answer)) == ("96", ["search_notes", "calculate"])

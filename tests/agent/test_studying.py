@@ -11,7 +11,7 @@ from surefoot.agent import Conversation, Limits
 from surefoot.agent.notes.quiz import flash_cards
 from surefoot.core import CallContext, SurefootError
 
-SUMMARY, QUIZ, MARK = "summarise", "quiz you", "mark your quiz"
+SUMMARY, QUIZ, MARK = "summary", "quiz", "reply"
 
 
 def first_sentence(prompt):
@@ -88,13 +88,13 @@ def examiner(**options):
 
 def test_a_quiz_asks_waits_marks_explains_and_does_not_repeat_itself(assistant):
     agent = assistant(
-        examiner(route=[QUIZ, MARK, MARK, QUIZ], says={"reply: 24": "Not right", "reply: yes": "Right."})
+        examiner(route=[QUIZ, MARK, MARK, QUIZ], says={"reply: 24": "Not quite", "reply: yes": "Right."})
     )
     conversation = Conversation()
     asked = agent.run("quiz me on lecture 1", conversation)
     assert asked.answer.endswith("?") and not asked.citations
     wrong = agent.run("24", conversation)
-    assert wrong.answer.startswith(f"Not right. {quotes(wrong)[0]} [1]\n\nNext: What about")
+    assert wrong.answer.startswith(f"Not quite. {quotes(wrong)[0]} [1]\n\nNext: What about")
     assert agent.run("yes", conversation).answer.startswith("Right. ")
     assert agent.run("quiz me on lecture 1", conversation).answer == "I have no further question on this."
     assert len({each.card.question for each in conversation.exchanges[:3]}) == 3

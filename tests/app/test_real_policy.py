@@ -40,7 +40,7 @@ def test_what_is_kept_of_a_summary_goes_with_the_notes_text(notes, monkeypatch, 
     (note := notes / "lamps.md").write_text(
         "The keeper trims the wick before dusk.\nShips pass the point at night.\n"
     )
-    model = reader("The keeper trims the wick.", route="summarise", subject="lamps")
+    model = reader("The keeper trims the wick.", route="summary", subject="lamps")
     with assistant_on(model, monkeypatch, notes=[notes]) as assistant:
         assert assistant.ask("summarise lamps").citations and list((home / "summaries").iterdir())
         if erase == "forget":
@@ -53,11 +53,11 @@ def test_what_is_kept_of_a_summary_goes_with_the_notes_text(notes, monkeypatch, 
 
 def test_a_quiz_goes_on_in_a_later_process_and_gives_flash_cards(notes, monkeypatch):
     model = reader(
-        "How long is the warmup?", "It lasts 700 steps.", route=["quiz you", "mark"], subject="warmup"
+        "How long is the warmup?", "It lasts 700 steps.", route=["quiz", "reply"], subject="warmup"
     )
     with assistant_on(model, monkeypatch, notes=[notes]) as assistant:
         id = assistant.conversations.start()
         assistant.ask("quiz me on warmup", id)
     with assistant_on(model, monkeypatch, notes=[notes]) as assistant:
-        assert assistant.ask("no idea", id).answer.startswith("Not right. It lasts 700 steps. [1]")
+        assert assistant.ask("no idea", id).answer.startswith("Not quite. It lasts 700 steps. [1]")
         assert "How long is the warmup?\tIt lasts 700 steps." in assistant.flash_cards(id)

@@ -16,8 +16,8 @@ from .search import first_of, search, search_again
 OWN_WORDS = "(Not from your notes.)"
 
 _AGAIN = (
-    "You answered: {answer}\n\nThe student now says: {message}\n\n"
-    "Do what they ask, in {language}, in new words and at most four short sentences."
+    "You answered: {answer}\n\nThat did not help. This time you may use an everyday comparison, or make up a small "
+    "concrete example. Do not repeat your answer. In {language} and at most four short sentences, reply to: {message}"
 )
 _CORRECTS = "Question: {}\nAnswer: {}\nDoes the answer give a fact that shows the question to be mistaken?"
 _CORRECTIONS = [
@@ -26,6 +26,7 @@ _CORRECTIONS = [
         ("why is the dock at Hull the oldest", "The oldest is at Liverpool, from 1715.", YES),
         ("what does a dock cost", "The notes do not give a cost. They say that docks are of granite.", NO),
         ("how does a lock work", "A lock raises boats between two gates.", NO),
+        ("when is the field trip", "The notes do not mention a trip. The closest is a visit to a dock.", NO),
         ("neaps are the big ones right", "No, neap tides are small.", YES),
         ("what did my tutor say about tides", "Spring tides come at new and full moon.", NO),
         (

@@ -31,7 +31,8 @@ _GAPS = [
 ]
 _SURE = 0.8
 _FORMULA = re.compile(r"\$\$(?:(?!\$\$).)+\$\$|\\\[.+?\\\]", re.DOTALL)
-_ALIKE, _SHORTEST_WORDS = 0.4, 3
+_ALIKE, _SAME = 0.35, 0.9
+_SHORTEST_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -131,16 +132,15 @@ def _invented(reading: Reading, claim: str) -> list[str]:
 
 
 def _with_notes_formula(reading: Reading, sentence: Sentence) -> Sentence | None:
-    """The model runs formulas together, and no check of words would see it. So the note's nearest one stands in."""
-    found = [
-        Quote(each, *match.span()) for each in reading.passages for match in _FORMULA.finditer(each.text)
-    ]
-    by_text = {each.text: each for each in found}
-    if not _FORMULA.fullmatch(sentence.text) or not (
-        nearest := get_close_matches(sentence.text, by_text, 1, _ALIKE)
-    ):
+    """The model runs formulas together, and no check of words would see it. So the notes' own stand in."""
+    if not _FORMULA.fullmatch(sentence.text):
         return None
-    return replace(sentence, text=nearest[0], quotes=[by_text[nearest[0]]])
+    found = {m[0]: Quote(each, *m.span()) for each in reading.passages for m in _FORMULA.finditer(each.text)}
+    nearest = get_close_matches(sentence.text, found, 1, _SAME) or get_close_matches(
+        sentence.text, found, 3, _ALIKE
+    )
+    shown = [text for text in found if text in nearest]
+    return replace(sentence, text="\n".join(shown), quotes=[found[text] for text in shown]) if shown else None
 
 
 def _split(text: str) -> Iterator[Sentence]:

@@ -67,6 +67,7 @@ class NotesPolicy:
             hidden = {spec.name for spec in turn.tools.list_tools()} - {calculate.spec.name}
             return self._planner(turn, hidden, background, needs_program=True, runner=runner)
 
+        worked_out = None
         match chosen := (yield from self._route(turn)):
             case Route.JOBS:
                 return (yield from hand_over(turn))
@@ -79,7 +80,9 @@ class NotesPolicy:
             case Route.PROGRAM:
                 return (yield from plan("", None))
             case Route.TABLE:
-                return (yield from ask_tables(turn, self._index, self._code or default_runner(), plan))
+                worked_out = yield from ask_tables(turn, self._index, self._code or default_runner(), plan)
+                if worked_out.status == "answered":
+                    return worked_out
             case Route.OVERVIEW:
                 return overview(turn, self._index)
             case Route.AGAIN:
@@ -99,7 +102,9 @@ class NotesPolicy:
                 return (yield from run_snippet(turn, self._index, plan))
         passages = with_continuation(turn, self._index, (yield from search(turn, turn.standalone)))
         calculated = chosen == Route.NOTES_THEN_PROGRAM and (yield from calculate_from(turn, passages, plan))
-        return calculated or (yield from answer(turn, passages))
+        read = calculated or (yield from answer(turn, passages))
+        # A question that only seemed to be about a table may be one for the notes.
+        return worked_out if worked_out and read.status != "answered" else read
 
     def _route(self, turn: Turn) -> Steps[Route]:
         tools, tables = self._other_tools(turn), self._index.tables(turn.context)[:_ROUTED_TABLES]

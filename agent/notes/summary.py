@@ -176,7 +176,7 @@ def _listed(points: Sequence[_Point]) -> Iterator[Sentence]:
     has_several = len({point.covers[0].path for point in points}) > 1
     for point in points:
         first, last = (Path(each.path).name for each in (point.covers[0], point.covers[-1]))
-        heading = (point.covers[0].heading or "").rpartition(" > ")[2]
+        heading = (point.sentences[0][1].passage.heading or "").rpartition(" > ")[2]
         label = " to ".join(dict.fromkeys([first, last])) if has_several else heading
         yield Sentence(f"- {label}:" if label else "-", "\n")
         yield from (Sentence(text, quotes=[quote]) for text, quote in point.sentences)

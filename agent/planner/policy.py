@@ -53,7 +53,9 @@ class Planner:
         )
         if not turn.tools.list_tools() or turn.model.knows_when_to_call or not confinement_status().available:
             return (yield from loop(turn, hidden))
-        turn.standalone, needs_history = yield from with_last_result(turn)
+        needs_history = True  # Beside a file, "that" is the last program's data, and not one figure.
+        if not (runner and runner.attachments):
+            turn.standalone, needs_history = yield from with_last_result(turn)
         vote = self._vote(turn, hidden, background, needs_history, runner)
         answer = yield from stating_changes(turn, self._answer(turn, vote, needs_program))
         if turn.shape is None or answer.status != "answered":

@@ -158,6 +158,8 @@ class Stage:
                 run.error, run.reason = failed[0], "tool_failed"
         elif not (run.output or run.files or run.changes):
             run.error = SILENT
+        elif not run.changes and run.output.split()[-1:] == ["nan"]:
+            run.error = "It gave nan, so it found no data."
         specs = {spec.name: spec for spec in self.tools.values()}
         texts = [
             each

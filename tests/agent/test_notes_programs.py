@@ -98,3 +98,9 @@ def test_a_snippet_with_other_values_goes_to_the_planner_with_its_code(assistant
 def test_notes_without_code_run_nothing(assistant):
     answer = assistant(reader(route=SNIPPET)).run("run the depth_test snippet")
     assert (answer.status, names(answer)) == ("not_in_notes", ["search_notes"])
+
+
+def test_a_question_that_only_seemed_to_be_about_a_table_is_answered_from_the_notes(assistant, notes):
+    (notes / "results.csv").write_text("run,loss\na,1\n")
+    model = reader("The encoder has 12 layers.", route=TABLE, code=["print('Mean:', float('nan') + 1)"])
+    assert quotes(assistant(model).run("encoder vs decoder")) == ["Our encoder has 12 layers."]

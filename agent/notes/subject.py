@@ -23,6 +23,7 @@ _NAMING = [
             ("can you test me on the French Revolution", "French Revolution"),
             ("what are the main points of enzymes.pdf?", "enzymes.pdf"),
             ("a few flashcard questions from my notes please", EVERYTHING),
+            ("recap my notes.", EVERYTHING),
             ("give me the gist of the section on tides", "tides"),
             ("in which files does boiling point come up", "boiling point"),
             ("tldr of the whole biology folder", "biology"),

@@ -74,10 +74,10 @@ class Bench:
             own_state = {
                 name: f"{os.environ['SUREFOOT_HOME']}-{name}" for name in ("SUREFOOT_HOME", "HF_ASSETS_CACHE")
             }
-            versions["the release"] = {"PYTHONPATH": str(released), **own_state}
+            versions["the release, on its own default model"] = {"PYTHONPATH": str(released), "SUREFOOT_MODEL": "", **own_state}
         for name, variables in versions.items():
-            prefill, answer = launches.start_up(self.options.notes, self._questions()[:2], variables)
-            yield f"{name}: a second ask starts its prefill after {prefill:.1f} s, and answers after {answer:.1f} s"
+            first, second = (launches.seconds_to_prefill(self.options.notes, q, variables) for q in self._questions()[:2])
+            yield f"{name}: prefill starts after {first:.1f} s in a first ask, and {second:.1f} s in a second"
 
     def memory(self) -> Iterator[str]:
         _, peak = launches.chat_cost(self.options.notes, questions := self._questions())
@@ -85,20 +85,19 @@ class Bench:
 
     def summaries(self) -> Iterator[str]:
         for characters in (1_500, 15_000):
-            (note := self.work / f"{characters}.md").write_text(self.options.text.read_text()[:characters])
-            seconds, peak = launches.chat_cost(note, ["Summarise my notes."])
+            (note := self.work / "introduction.md").write_text(self.options.text.read_text()[:characters])
+            seconds, peak = launches.chat_cost(note, ["Summarise introduction.md"])
             yield f"{characters} characters: {seconds:.0f} s of CPU, {peak / 1e9:.2f} GB"
 
     def features(self) -> Iterator[str]:
         questions = self._questions()
         for size, notes in enumerate([self.options.notes, self.options.large_notes]):
             inputs = {"ask": questions[: 1 + self.options.repeats], "search": questions[-6:]}
-            inputs |= {name: [pair[size]] * 4 for name, pair in _SMALL_AND_LARGE.items()}
+            inputs |= {name: [pair[size]] * 6 for name, pair in _SMALL_AND_LARGE.items()}
             for interface, opened in interfaces.INTERFACES.items():
                 with opened(notes) as features:
-                    # An answer reads the same length of passages from any notes, so only its search grows.
-                    for name in (name for name in features if not (size and name == "ask")):
-                        seconds = interfaces.median_seconds(features[name], inputs[name])
+                    for name in features.keys() & self.options.features:
+                        seconds = interfaces.least_seconds(features[name], inputs[name])
                         yield f"{name}, {('small', 'large')[size]}, {interface}: {seconds * 1000:.2f} ms"
 
     def training(self) -> Iterator[str]:
@@ -161,6 +160,7 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--precision", default="auto")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--features", nargs="+", default=["ask", "search", *_SMALL_AND_LARGE])
     parser.add_argument("--every", type=int, default=1, help="take every Nth question")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()

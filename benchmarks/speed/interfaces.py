@@ -1,7 +1,6 @@
 """Each feature through each interface, in processes that are already warm."""
 
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -87,11 +86,11 @@ def floor(notes: Path) -> Iterator[Features]:
 INTERFACES = {"Python": python, "chat": chat, "CLI": cli, "MCP": mcp, "floor": floor}
 
 
-def median_seconds(feature: Callable[[str], object], inputs: Sequence[str]) -> float:
+def least_seconds(feature: Callable[[str], object], inputs: Sequence[str]) -> float:
     """The first input only warms it."""
     seconds = []
     for text in inputs:
         started = time.perf_counter()
         feature(text)
         seconds.append(time.perf_counter() - started)
-    return statistics.median(seconds[1:])
+    return min(seconds[1:])

@@ -25,16 +25,13 @@ main()
 """
 
 
-def start_up(notes: Path, questions: Sequence[str], variables: Mapping[str, str]) -> tuple[float, float]:
-    """For the last of the questions: seconds from launch to the first prefill, and to the answer."""
-    command = [sys.executable, "-P", "-c", _WATCHED, "ask", "--notes", notes]
-    for question in questions:
-        started = time.time()
-        done = subprocess.run(
-            [*command, question], env={**os.environ, **variables}, capture_output=True, check=True, text=True
-        )
-    passes = [float(line.split()[1]) for line in done.stderr.splitlines() if line.startswith("pass ")]
-    return passes[0] - started, time.time() - started
+def seconds_to_prefill(notes: Path, question: str, variables: Mapping[str, str]) -> float:
+    """From the launch of `ask`, which is stopped there."""
+    command, started = [sys.executable, "-P", "-c", _WATCHED, "ask", "--notes", notes, question], time.time()
+    with subprocess.Popen(command, env={**os.environ, **variables}, stderr=subprocess.PIPE, text=True) as ask:
+        began = next(float(line.split()[1]) for line in ask.stderr if line.startswith("pass "))
+        ask.kill()
+    return began - started
 
 
 def chat_cost(notes: Path, questions: Sequence[str]) -> tuple[float, float]:

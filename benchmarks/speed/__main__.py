@@ -74,9 +74,15 @@ class Bench:
             own_state = {
                 name: f"{os.environ['SUREFOOT_HOME']}-{name}" for name in ("SUREFOOT_HOME", "HF_ASSETS_CACHE")
             }
-            versions["the release, on its own default model"] = {"PYTHONPATH": str(released), "SUREFOOT_MODEL": "", **own_state}
+            versions["the release, on its own default model"] = {
+                "PYTHONPATH": str(released),
+                "SUREFOOT_MODEL": "",
+                **own_state,
+            }
         for name, variables in versions.items():
-            first, second = (launches.seconds_to_prefill(self.options.notes, q, variables) for q in self._questions()[:2])
+            first, second = (
+                launches.seconds_to_prefill(self.options.notes, q, variables) for q in self._questions()[:2]
+            )
             yield f"{name}: prefill starts after {first:.1f} s in a first ask, and {second:.1f} s in a second"
 
     def memory(self) -> Iterator[str]:

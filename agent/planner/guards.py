@@ -1,5 +1,6 @@
 """Faults that programs can share, and that agreement would therefore let through."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -26,6 +27,7 @@ _GIVEN = "{request}\nTool:\n{tool}\nDoes the text above the tool give or imply {
 _SAME_FAULT = "{read} failed: {error}\nTool:\n{tool}\nWould {call} fail for the same reason?"
 _FITS = "Tool: {tool}\nRequest: {request}\nIs this the right tool for the request, or for a part of it?"
 _NEEDS_FILE = "{files}\nRequest: {request}\nIs the request about what is in a file above?"
+_DIGITS = re.compile(r"\d+")
 _JUDGED_CHARS, _JUDGED_TOOLS = 1200, 5
 _POSSIBLE = (
     0.15  # A value that the model knows, such as the cards in a deck, gets low odds. One made up gets lower.
@@ -98,6 +100,8 @@ class Guards:
             return replace(run, error=f"The request does not ask for {unplanned[0]}.")
         if not has_seen_prose and not run.changes and (ignored := self._ignored(run)):
             return replace(run, error=f"It makes no use of {ignored!r}, which the request names.")
+        if unknown := self._replaced_id(run):
+            return replace(run, error=f"I could not find {unknown}.", reason="tool_failed")
         if not self._turn.aids.figures:
             return run
         written = " ".join(map(str, numbers(tokens(run.program.wording) & tokens(run.output))))
@@ -143,6 +147,18 @@ class Guards:
             if (yield from self._fits(*self._specs[call.name], _POSSIBLE)):
                 return False
         return True
+
+    def _replaced_id(self, run: Rehearsal) -> str | None:
+        """An id from the request that no read knows, if the program changes another of its kind in its place."""
+        asked, refused, known = tokens(self._brief.given), [], []
+        for call, result in self._stage.reads:
+            (refused if result.failure else known).extend(map(str, call.arguments.values()))
+        changed = [str(value) for call in run.held for value in call.arguments.values()]
+        kinds = {_DIGITS.sub("#", each) for each in changed if not tokens(each) <= asked}
+        unknown = (each for each in refused if each not in known + changed and _DIGITS.search(each))
+        return next(
+            (each for each in unknown if tokens(each) <= asked and _DIGITS.sub("#", each) in kinds), None
+        )
 
     def _fits(self, name: str, spec: ToolSpec, bar: float) -> Steps[bool]:
         request = clip(self._brief.given, _JUDGED_CHARS)

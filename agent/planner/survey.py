@@ -98,14 +98,14 @@ class Survey:
 
     def _follow(self, outcome: Outcome) -> Steps[None]:
         value = value_of(self._reads[outcome[0].name], outcome[1])
-        value = value[0] if isinstance(value, list) else value
+        value = value[0] if (is_listed := isinstance(value, list)) else value
         onward = []
         if isinstance(value, dict):
             shown = {call.name for call, _ in self.found}
             for spec, name in self._lookups():
                 if name in value and _gives_record(spec) and spec.name not in shown:
                     onward.append((yield from self._read(spec, {name: value[name]})))
-        elif isinstance(value, str) and not is_prose(value):
+        elif (isinstance(value, str) and not is_prose(value)) or (is_listed and type(value) is int):
             onward += yield from self.takers_of(value, for_record=True)
         self.found += [each for each in onward if each and each not in self.found][
             : max(_MOST_FOUND - len(self.found), 0)

@@ -218,7 +218,7 @@ class Vote:
     @property
     def _sums_differ(self) -> bool:
         has_data = self.stage.attachments or any(spec != calculate.spec for spec in self.stage.tools.values())
-        return not has_data and len(camps(self.runs, self.brief.request)) > 1
+        return not has_data and self._round == 1 and len(camps(self.runs, self.brief.request)) > 1
 
     def _solved(self, samplings: Sequence[Sampling]) -> Steps[list[Prompt]]:
         """The trouble is then in the reasoning, which goes better in prose. Each program follows its own solution."""

@@ -300,6 +300,11 @@ def test_a_program_that_does_a_fitting_tools_work_itself_goes_back(depot):
     assert run([calculate], "3 times 3", "print(3 * 3)").answer == "9"
 
 
+def test_another_id_is_not_changed_in_place_of_an_unknown_one(depot):
+    answer = run(depot.tools, "Refund 9999", *["refund(9999)"] * 3, "refund(parcel_ids()[0])")
+    assert (answer.reason, depot.changes) == ("tool_failed", []) and "9999" in answer.answer
+
+
 def test_a_call_to_a_tool_that_does_not_fit_the_request_is_not_made(depot):
     model = programmer("refund(1005)", words="No tool gives colours.", is_given=False)
     assert Agent(model, depot.tools).run("What colour is 1005?").answer == "No tool gives colours."

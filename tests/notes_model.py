@@ -42,6 +42,8 @@ def reader(*drafts, route=LOOK_UP, enough=1.0, doubts=(), code=(), languages=Non
             return next((name for word, name in (languages or {}).items() if word in asked), "English")
         if "enough information" in asked or "Do the notes discuss" in asked:
             return {"Yes": (share := odds()), "No": 1 - share}
+        if "answers the question?" in asked:
+            return "Yes"
         if "Claim: " in asked:
             return "No" if any(each in asked.rpartition("Claim: ")[2] for each in doubts) else "Yes"
         return "No" if "No" in options else options[-1]

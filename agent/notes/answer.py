@@ -36,6 +36,16 @@ _CORRECTIONS = [
         ),
     ]
 ]
+_ANSWERS = "Question: {}\nAnswer: {}\nDoes this say something that answers the question?"
+_REMAINDERS = [
+    (_ANSWERS.format(*turns), verdict)
+    for *turns, verdict in [
+        ("how does a lock work", "The structure is widely used, and is built of granite.", NO),
+        ("why are neaps small", "This is because the two pulls are at right angles.", YES),
+        ("what is the range if H is 9 and L is 2", "High water is 9.", NO),
+        ("what is a wet dock", "Its gates keep ships afloat at low water.", YES),
+    ]
+]
 _POSSIBLE, _ENOUGH, _CLEAR = 0.05, 0.5, 0.75  # the odds that the passages suffice
 _SECOND_SHARE = 0.6  # of the first passages' length
 _DRAFT, _SHORT_DRAFT = Request(max_tokens=260), Request(max_tokens=90)
@@ -59,9 +69,19 @@ def answer(turn: Turn, passages: Sequence[Passage]) -> Steps[Answer]:
         return not_in_notes(passages, language)
     sentences = yield from check(reading, draft)
     checked = cited_answer(sound(sentences))
-    # The first sentence carries the answer. Without it, doubtful passages leave only remarks on the topic.
-    is_hollow = _ENOUGH <= odds < _CLEAR and not all(each.is_sound for each in sentences[:1])
-    return checked if checked.citations and not is_hollow else not_in_notes(passages, language)
+    if not checked.citations or (yield from _is_hollow(turn, sentences, checked.answer)):
+        return not_in_notes(passages, language)
+    return checked
+
+
+def _is_hollow(turn: Turn, sentences: Sequence[Sentence], left: str) -> Steps[bool]:
+    """The first claim carries the answer. Where that failed, the rest may be only remarks on the topic."""
+    if next(each for each in sentences if each.quotes or not each.is_sound).is_sound:
+        return False
+    judge = Judge(turn, "remainder", "You compare a question with its answer.", _REMAINDERS)
+    return not (
+        yield from judge.says_yes(_ANSWERS.format(clip(turn.standalone, _EARLIER_CHARS), without_marks(left)))
+    )
 
 
 def _first_reading(turn: Turn, passages: Sequence[Passage]) -> Steps[tuple[Reading, Sequence[Passage]]]:

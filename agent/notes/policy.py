@@ -151,8 +151,8 @@ def _is_small_talk(exchange: Exchange) -> bool:
 
 
 def _general_knowledge(turn: Turn) -> Steps[Answer]:
-    # "Answer it anyway" refers to the question that the notes could not answer.
-    unanswered = [e.standalone for e in turn.history[-1:] if e.answer.status == "not_in_notes"]
-    prompt = Prompt(_GENERAL, [UserMessage("\n".join([*unanswered, turn.standalone]))])
+    # "Answer it anyway" refers to the last question.
+    earlier = [f"My last question was: {each.standalone}" for each in turn.history[-1:]]
+    prompt = Prompt(_GENERAL, [UserMessage("\n".join([*earlier, turn.question]))])
     reply = yield from turn.generate("general", prompt, Request(max_tokens=250), draft=True)
     return Answer(status="answered", answer=f"{_GENERAL_LABEL} {shown_text(reply)}")

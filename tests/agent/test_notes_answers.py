@@ -60,6 +60,11 @@ def test_a_sentence_that_departs_from_the_note_goes_and_the_sound_one_stays(assi
     assert assistant(model).run(LAYERS).status == "not_in_notes"
 
 
+def test_remarks_that_are_left_of_a_failed_answer_are_no_answer(assistant):
+    model = reader("It has 24 layers. Marta wrote the data loader.", says={"answers the question?": "No"})
+    assert assistant(model).run(LAYERS).status == "not_in_notes"
+
+
 def test_a_claim_in_words_that_no_quote_has_needs_more_than_the_models_mild_belief(assistant):
     model = reader("The encoder has 12 layers. Convolutions suit satellite pictures.")
     choose = model._choose

@@ -1,18 +1,20 @@
 """Answering a question: read the passages, judge whether they suffice, write, and check each sentence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...core import Answer, Checked, Passage, Request
+from ..checks.figures import free_figures
 from ..checks.judge import NO, YES, Judge
 from ..conversation import Exchange
 from ..turn import Steps, Turn
 from ..window import clip
-from .citations import Sentence, check, cited_answer, sound, without_marks
+from .citations import Sentence, check, cited_answer, invented, sound, without_marks
 from .language import ENGLISH, NOT_FOUND, asked_in
 from .reading import ANSWER, CAREFULLY, SUFFICES, Reading
 from .search import first_of, search, search_again
 
+Calculate = Callable[[], Steps[Answer | None]]
 OWN_WORDS = "(Not from your notes.)"
 
 _AGAIN = (
@@ -52,7 +54,8 @@ _DRAFT, _SHORT_DRAFT = Request(max_tokens=260), Request(max_tokens=90)
 _NEAREST, _EARLIER_CHARS = 3, 700
 
 
-def answer(turn: Turn, passages: Sequence[Passage]) -> Steps[Answer]:
+def answer(turn: Turn, passages: Sequence[Passage], calculate: Calculate | None = None) -> Steps[Answer]:
+    """If the draft does sums of its own on the question's figures, `calculate` gets to do them instead."""
     reading, passages = yield from _first_reading(turn, passages)
     language = reading.language
     odds = yield from _suffices(reading)
@@ -65,6 +68,9 @@ def answer(turn: Turn, passages: Sequence[Passage]) -> Steps[Answer]:
         return not_in_notes(passages, language)
     task = ANSWER.format(language) + (f" {CAREFULLY}" if odds < _CLEAR else "")
     draft = yield from reading.write(task, _DRAFT if odds >= _ENOUGH else _SHORT_DRAFT, draft=True)
+    does_sums = free_figures(turn.standalone) and invented(reading, draft.text)
+    if calculate and does_sums and (calculated := (yield from calculate())):
+        return calculated
     if odds < _ENOUGH and not (yield from _corrects(turn, draft.text)):
         return not_in_notes(passages, language)
     sentences = yield from check(reading, draft)

@@ -57,8 +57,8 @@ def check(reading: Reading, draft: Reply) -> Steps[list[Sentence]]:
     for sentence in sentences[:-1] if draft.cut_off else sentences:
         claim, sources = _ITEM.sub("", sentence.text), ()
         opening = claim if _opens(claim) else opening if "\n" in sentence.gap else ""
-        if invented := _invented(reading, claim):
-            yield Checked("figures", False, f"the notes do not give {', '.join(invented)}")
+        if figures := invented(reading, claim):
+            yield Checked("figures", False, f"the notes do not give {', '.join(figures)}")
             is_sound = False
         elif formula := _with_notes_formula(reading, sentence):
             sentence, sources, is_sound = formula, formula.quotes, True
@@ -125,7 +125,7 @@ def _opens(sentence: str) -> bool:
     return sentence.rstrip("*").endswith(":")
 
 
-def _invented(reading: Reading, claim: str) -> list[str]:
+def invented(reading: Reading, claim: str) -> list[str]:
     """A small number in words, as in "sets them to zero" or "two reasons", is left to the model."""
     figures = unsupported_figures(claim, [reading.question, present(reading.passages)])
     return [each for each in figures if reading.turn.aids.figures and (len(each) > 1 or each in claim)]

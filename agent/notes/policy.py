@@ -1,6 +1,7 @@
 """What the notes assistant does with one request."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from ...core import Answer, CallContext, Request, SystemMessage, Toolset, ToolSpec, UserMessage
@@ -78,7 +79,8 @@ class NotesPolicy:
             case Route.GENERAL:
                 return (yield from _general_knowledge(turn))
             case Route.PROGRAM:
-                return (yield from plan("", None))
+                if (worked_out := (yield from plan("", None))).reason != "unsure":
+                    return worked_out
             case Route.TABLE:
                 worked_out = yield from ask_tables(turn, self._index, self._code or default_runner(), plan)
                 if worked_out.status == "answered":
@@ -101,9 +103,12 @@ class NotesPolicy:
             case Route.SNIPPET:
                 return (yield from run_snippet(turn, self._index, plan))
         passages = with_continuation(turn, self._index, (yield from search(turn, turn.standalone)))
-        calculated = chosen == Route.NOTES_THEN_PROGRAM and (yield from calculate_from(turn, passages, plan))
-        read = calculated or (yield from answer(turn, passages))
-        # A question that only seemed to be about a table may be one for the notes.
+        calculating = partial(calculate_from, turn, passages, plan)
+        if chosen == Route.NOTES_THEN_PROGRAM:
+            read = (yield from calculating()) or (yield from answer(turn, passages))
+        else:
+            read = yield from answer(turn, passages, calculating if chosen == Route.NOTES else None)
+        # A question that only seemed to need a program may be one for the notes.
         return worked_out if worked_out and read.status != "answered" else read
 
     def _route(self, turn: Turn) -> Steps[Route]:

@@ -118,6 +118,8 @@ class Planner:
                 yield from vote.carry_out(group)
                 agreement = yield from vote.announce(group := (yield from vote.winners()))
         except LimitReached as stop:
+            if stop.limit == IN_WORDS and needs_program:
+                raise LimitReached("unsure", "I found no way to work that out with a program.") from None
             if stop.limit == IN_WORDS:
                 return (yield from in_words(turn, vote.brief, Opening.WORDS))
             if stop.limit != "missing":

@@ -104,3 +104,15 @@ def test_a_question_that_only_seemed_to_be_about_a_table_is_answered_from_the_no
     (notes / "results.csv").write_text("run,loss\na,1\n")
     model = reader("The encoder has 12 layers.", route=TABLE, code=["print('Mean:', float('nan') + 1)"])
     assert quotes(assistant(model).run("encoder vs decoder")) == ["Our encoder has 12 layers."]
+
+
+def test_a_draft_that_does_sums_gives_way_to_a_program(assistant):
+    answer = assistant(reader("That makes 250 sentences.", code=["print(48 * 5)"])).run(
+        "sentences in 5 batches?"
+    )
+    assert (answer.answer, quotes(answer)) == ("240", ["The batch size is 48 sentences."])
+
+
+def test_programs_that_only_talk_give_no_unchecked_answer(assistant):
+    model = reader("It takes 9000 flops.", route=PROGRAM, code=["print('Quite a lot.')"])
+    assert assistant(model).run("how many flops?").reason == "unsure"

@@ -19,7 +19,7 @@ def reader(*drafts, route=LOOK_UP, enough=1.0, doubts=(), code=(), languages=Non
         "Copy the words": "subject",
         "Translate": "translation",
         "Write a search query": "query",
-        "Say whether the new": "rewrite",
+        "Rewrite the new": "rewrite",
     }
 
     def reply(request):

@@ -12,7 +12,7 @@ from ..window import clip
 from .citations import Sentence, check, cited_answer, invented, sound, without_marks
 from .language import ENGLISH, NOT_FOUND, asked_in
 from .reading import ANSWER, CAREFULLY, SUFFICES, Reading
-from .search import first_of, search, search_again
+from .search import first_of, reworded, search, search_again
 
 Calculate = Callable[[], Steps[Answer | None]]
 OWN_WORDS = "(Not from your notes.)"
@@ -21,6 +21,7 @@ _AGAIN = (
     "You answered: {answer}\n\nThat did not help. This time you may use an everyday comparison, or make up a small "
     "concrete example. Do not repeat your answer. In {language} and at most four short sentences, reply to: {message}"
 )
+_PARTLY = "Answer the part that they cover, and then say which part they do not."
 _CORRECTS = "Question: {}\nAnswer: {}\nDoes the answer give a fact that shows the question to be mistaken?"
 _CORRECTIONS = [
     (_CORRECTS.format(*turns), verdict)
@@ -58,15 +59,15 @@ def answer(turn: Turn, passages: Sequence[Passage], calculate: Calculate | None 
     """If the draft does sums of its own on the question's figures, `calculate` gets to do them instead."""
     reading, passages = yield from _first_reading(turn, passages)
     language = reading.language
-    odds = yield from _suffices(reading)
+    odds, task = (yield from _suffices(reading)), ANSWER.format(language)
     if odds < _ENOUGH and turn.aids.retry:
-        further = first_of(turn, (yield from search_again(turn, passages, reading.passages)), _SECOND_SHARE)
-        wider = replace(reading, passages=[*reading.passages, *further])
-        if further and (wider_odds := (yield from _suffices(wider))) > odds:
-            reading, odds = wider, wider_odds
+        queries = yield from reworded(turn, turn.standalone, passages)
+        reading, odds = yield from _widened(reading, odds, queries, passages)
+        if odds < _ENOUGH and (yield from _covers_a_part(reading, queries)):
+            odds, task = _CLEAR, f"{task} {_PARTLY}"
     if odds < _POSSIBLE:
         return not_in_notes(passages, language)
-    task = ANSWER.format(language) + (f" {CAREFULLY}" if odds < _CLEAR else "")
+    task += f" {CAREFULLY}" * (odds < _CLEAR)
     draft = yield from reading.write(task, _DRAFT if odds >= _ENOUGH else _SHORT_DRAFT, draft=True)
     does_sums = free_figures(turn.standalone) and invented(reading, draft.text)
     if calculate and does_sums and (calculated := (yield from calculate())):
@@ -78,6 +79,23 @@ def answer(turn: Turn, passages: Sequence[Passage], calculate: Calculate | None 
     if not checked.citations or (yield from _is_hollow(turn, sentences, checked.answer)):
         return not_in_notes(passages, language)
     return checked
+
+
+def _widened(
+    reading: Reading, odds: float, queries: Sequence[str], found: Sequence[Passage]
+) -> Steps[tuple[Reading, float]]:
+    """With further passages, if they raise the odds."""
+    further = yield from search_again(reading.turn, queries, found, reading.passages)
+    wider = replace(reading, passages=[*reading.passages, *first_of(reading.turn, further, _SECOND_SHARE)])
+    wider_odds = (yield from _suffices(wider)) if further else 0
+    return (wider, wider_odds) if wider_odds > odds else (reading, odds)
+
+
+def _covers_a_part(reading: Reading, parts: Sequence[str]) -> Steps[bool]:
+    for part in parts if len(parts) > 1 else ():
+        if (yield from _suffices(replace(reading, question=part))) >= _CLEAR:
+            return True
+    return False
 
 
 def _is_hollow(turn: Turn, sentences: Sequence[Sentence], left: str) -> Steps[bool]:
@@ -94,7 +112,9 @@ def _first_reading(turn: Turn, passages: Sequence[Passage]) -> Steps[tuple[Readi
     """A question in another language than the notes' is searched in theirs too."""
     reading = Reading(turn, first_of(turn, passages), turn.standalone, (yield from asked_in(turn)))
     if reading.is_translated:
-        passages = yield from search_again(turn, passages)
+        passages = yield from search_again(
+            turn, (yield from reworded(turn, turn.standalone, passages)), passages
+        )
     return replace(reading, passages=first_of(turn, passages)), passages
 
 

@@ -140,12 +140,12 @@ def route(turn: Turn, setting: Sequence[str], closed: Collection[Route]) -> Step
     )
 
 
-_EXCHANGE = "Earlier question: {}\nEarlier answer: {}\nNew message: {}"
-_NEW, _FOLLOWS = "It names its own topic.", "It needs the earlier topic:"
+_EXCHANGE = "Earlier answer: {1}\nEarlier question: {0}\nNew message: {2}"
 _HEAT_PUMP = "What is a heat pump?", "It moves heat into a house."
 _FOLLOW_UPS = [
     (*_HEAT_PUMP, "and its main weakness?", "What is the main weakness of a heat pump?"),
     (*_HEAT_PUMP, "boiler vs furnace", ""),
+    (*_HEAT_PUMP, "does it work in winter?", "Does a heat pump work in winter?"),
     ("who wrote Emma", "Jane Austen wrote Emma.", "how do vaccines work", ""),
     (
         "How long did the train take to reach Oslo in winter?",
@@ -156,7 +156,13 @@ _FOLLOW_UPS = [
     ("what is osmosis", "Water crossing a membrane.", "ok and whats diffusion", ""),
     ("what is the ECB", "The European Central Bank.", "¿en qué ciudad está?", "¿En qué ciudad está el ECB?"),
     (*_HEAT_PUMP, "test me on that", "Test me on heat pumps."),
-    ("what is a derivative", "A rate of change.", "why do we need limits", ""),
+    (
+        "which of the three tenors was Italian",
+        "Pavarotti.",
+        "and the rest?",
+        "Where were the other tenors from?",
+    ),
+    ("how much does a tram ticket cost", "Two euros.", "and by bus?", "How much does a bus ticket cost?"),
     (
         "explain compound interest",
         "Interest earns interest.",
@@ -165,13 +171,11 @@ _FOLLOW_UPS = [
     ),
 ]
 _REWRITE = [
-    SystemMessage("Say whether the new message can be understood alone. If not, rewrite it so that it can."),
-    *worked(
-        [
-            (_EXCHANGE.format(*turns), f"{_FOLLOWS} {whole}" if whole else _NEW)
-            for *turns, whole in _FOLLOW_UPS
-        ]
+    SystemMessage(
+        "Rewrite the new message so that it can be understood alone, reusing the words of the earlier question. "
+        "Copy it unchanged only if it is a whole question on a topic of its own. Do not answer it."
     ),
+    *worked([(_EXCHANGE.format(*turns), whole or turns[-1]) for *turns, whole in _FOLLOW_UPS]),
 ]
 _LONGEST_FOLLOW_UP_CHARS = 200
 
@@ -186,7 +190,7 @@ def stand_alone(turn: Turn) -> Steps[str]:
     )
     prompt = Prompt(_REWRITE, [UserMessage(text)], lasting=True)
     reply = yield from turn.generate("rewrite", prompt, Request(max_tokens=80, stop=("\n",)))
-    rewritten = reply.text.partition(_FOLLOWS)[2].strip()
+    rewritten = reply.text.strip()
     if not rewritten:
         return turn.question
     is_altered = unsupported_figures(rewritten, [text]) or unsupported_figures(turn.question, [rewritten])

@@ -59,6 +59,8 @@ def search(turn: Turn, query: str) -> Steps[list[Passage]]:
 
 def reworded(turn: Turn, question: str, found: Sequence[Passage]) -> Steps[list[str]]:
     """The passages found so far show the model the language and the field of the notes."""
+    if not turn.aids.rewrite:
+        return []
     samples = " | ".join(brief(f"{title(each)}: {each.text}", _SAMPLE_CHARS) for each in found[:_SAMPLES])
     asked = _ASKED.format(samples, brief(question, _QUESTION_CHARS))
     request = Request(max_tokens=_QUERY_TOKENS, stop=("\n",))
@@ -69,10 +71,12 @@ def reworded(turn: Turn, question: str, found: Sequence[Passage]) -> Steps[list[
     return [each for each in queries if each and each.casefold() != question.casefold()][:_MOST_QUERIES]
 
 
-def search_again(turn: Turn, found: Sequence[Passage], read: Sequence[Passage] = ()) -> Steps[list[Passage]]:
-    """The best unread passage for each of the model's queries and for the question, then the second best, and so on."""
+def search_again(
+    turn: Turn, queries: Sequence[str], found: Sequence[Passage], read: Sequence[Passage] = ()
+) -> Steps[list[Passage]]:
+    """The best unread passage for each query and of those found, then the second best, and so on."""
     rankings = []
-    for query in (yield from reworded(turn, turn.standalone, found)) if turn.aids.rewrite else ():
+    for query in queries:
         rankings.append((yield from search(turn, query)))
     merged = _distinct([*read, *filter(None, chain(*zip_longest(*rankings, found)))])
     return [each for each in merged if each not in read]

@@ -100,6 +100,16 @@ def test_the_part_that_the_notes_lack_is_named_and_cites_nothing(assistant):
     assert assistant(model).run("rate?").status == "not_in_notes"
 
 
+def test_a_question_of_two_parts_is_answered_if_the_notes_cover_one(assistant):
+    model = reader(
+        "The encoder has 12 layers.", enough=0.1, query="layers; inventor", says={"Question: layers": "Yes"}
+    )
+    assert (
+        assistant(model).run("how many layers, and who invented it").citations
+        and "which part" in model.read[0]
+    )
+
+
 def test_a_false_premise_is_corrected_although_the_passages_seemed_not_to_suffice(assistant):
     model = reader("No. The encoder has 12 layers.", enough=0.2, says={"mistaken": "Yes"})
     assert (
@@ -151,9 +161,9 @@ def test_a_spanish_question_gets_a_spanish_answer_with_the_english_quote(assista
 @pytest.mark.parametrize(
     ("rewrite", "searched"),
     [
-        ("It needs the earlier topic: Does the encoder share weights?", "Does the encoder share weights?"),
-        ("It needs the earlier topic: Do 99 layers share weights?", f"{LAYERS} does it share weights?"),
-        ("It names its own topic.", "does it share weights?"),
+        ("Does the encoder share weights?", "Does the encoder share weights?"),
+        ("Do 99 layers share weights?", f"{LAYERS} does it share weights?"),
+        ("does it share weights?", "does it share weights?"),
     ],
 )
 def test_only_a_follow_up_is_searched_with_the_earlier_topic(assistant, rewrite, searched):

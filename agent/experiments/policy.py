@@ -20,7 +20,7 @@ from . import report
 from .examples import EXAMPLES, INSTRUCTIONS
 from .report import Report
 from .run import Confirm, Experiment, PlanJobs, data_of
-from .settings import SettingsCheck
+from .settings import CANNOT, SettingsCheck
 
 DELEGATE = "delegate"
 
@@ -58,7 +58,8 @@ def hand_over(turn: Turn) -> Steps[Answer]:
 def _agreed(turn: Turn) -> Steps[Rehearsal]:
     tools = by_identifier(turn.tools.list_tools())
     listed = yield from turn.attempt(ToolCall(name="list_jobs", arguments={"limit": _LISTED_JOBS}), True)
-    settings = dict.fromkeys(name for spec in tools.values() for name in spec.input_schema["properties"])
+    starts = [spec for spec in tools.values() if spec.name.startswith("start_")]
+    settings = dict.fromkeys(name for spec in starts for name in spec.input_schema["properties"])
     brief = Brief(
         instructions=INSTRUCTIONS,
         examples=EXAMPLES,
@@ -71,7 +72,9 @@ def _agreed(turn: Turn) -> Steps[Rehearsal]:
         lasting=True,
         has_fixed_tools=True,
     )
-    if (opening := (yield from choose_opening(turn, brief, bar=0.5))) != Opening.PROGRAM:
+    if (opening := (yield from choose_opening(turn, brief, bar=0.5))) == Opening.WORDS:
+        raise LimitReached("unclear", f"{CANNOT} The settings of a run are: {', '.join(settings)}.")
+    if opening == Opening.QUESTION:
         raise LimitReached("unclear", (yield from in_words(turn, brief, opening)).answer)
     vote = Vote(turn, brief, Stage(turn, tools, default_runner()), SettingsCheck(turn, brief.given))
     yield from vote.announce(group := (yield from vote.winners()))

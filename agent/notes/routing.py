@@ -110,7 +110,9 @@ _FIXED = [
     *worked([(f"{setting}New message: {message}", route.value) for setting, message, route in _EXAMPLES]),
 ]
 _ROUTED_CHARS, _EARLIER_CHARS = 800, 200
-_MAY_NEED_NOTES = 0.07
+_MAY_NEED_BOTH = 0.07
+# In doubt, take no route that could change something or goes unchecked.
+_LEAST_ODDS = dict.fromkeys([Route.JOBS, Route.TOOL, Route.CHAT, Route.GENERAL], 0.5) | {Route.SNIPPET: 0.8}
 
 
 def route(turn: Turn, setting: Sequence[str], closed: Collection[Route]) -> Steps[Route]:
@@ -126,18 +128,11 @@ def route(turn: Turn, setting: Sequence[str], closed: Collection[Route]) -> Step
     choice = yield from turn.choose("route", prompt, [each.value for each in Route if each not in closed])
     odds, best = choice.probabilities, Route(choice.best)
     has_files = any(line.startswith(FILES) for line in setting)
-    if (
-        best == Route.PROGRAM
-        and odds[Route.NOTES] + odds[Route.NOTES_THEN_PROGRAM] >= _MAY_NEED_NOTES
-        and not has_files
-    ):
-        return Route.NOTES_THEN_PROGRAM  # Without the notes, programs make a missing figure up.
-    # In doubt, take no route that could change something or goes unchecked.
-    return (
-        Route.NOTES
-        if odds[best] < 0.5 and best in (Route.JOBS, Route.TOOL, Route.CHAT, Route.GENERAL)
-        else best
-    )
+    # Without the notes, programs make a missing figure up. Without a program, the sum is left undone.
+    other = {Route.PROGRAM: Route.NOTES, Route.NOTES: Route.PROGRAM}.get(best)
+    if other and odds[other] + odds[Route.NOTES_THEN_PROGRAM] >= _MAY_NEED_BOTH and not has_files:
+        return Route.NOTES_THEN_PROGRAM
+    return best if odds[best] >= _LEAST_ODDS.get(best, 0) else Route.NOTES
 
 
 _EXCHANGE = "Earlier answer: {1}\nEarlier question: {0}\nNew message: {2}"

@@ -21,7 +21,8 @@ _WORTH_A_PROGRAM = 0.25
 _REPLY_TOKENS, _SHOWN_CHARS, _READ_CHARS, _SHOWN_CALLS = 400, 8000, 4000, 3
 _FLOAT_NOISE = re.compile(r"\b\d+\.\d*?(?:0{9,}|9{9,})\d{1,2}\b")
 _TALKING = (
-    "You can also answer questions and write text yourself. Do that now, briefly. "
+    "You can also answer questions and write text yourself. Do that now, in a few sentences. "
+    "If you are asked what you can do, name the things above. "
     "You have not used any of the things above, so never say that you did something or looked something up."
 )
 _ASKING = "(This lacks something that you need, so do not carry it out. {lack} Ask me for it, in one short question.)"

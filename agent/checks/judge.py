@@ -18,9 +18,12 @@ class Judge:
         self._odds: dict[str, float] = {}
 
     def says_yes(self, question: str, bar: float = 0.5) -> Steps[bool]:
+        return (yield from self.odds(question)) > bar
+
+    def odds(self, question: str) -> Steps[float]:
         if question not in self._odds:
             prompt = Prompt(self._fixed, [UserMessage(question)], lasting=True)
             self._odds[question] = (
                 yield from self._turn.choose(self._purpose, prompt, [YES, NO])
             ).probabilities[YES]
-        return self._odds[question] > bar
+        return self._odds[question]

@@ -9,7 +9,7 @@ from ..checks.judge import NO, YES, Judge
 from ..conversation import Exchange
 from ..turn import Steps, Turn
 from ..window import clip
-from .citations import Sentence, check, cited_answer, invented, sound, without_marks
+from .citations import Sentence, check, cited_answer, invented, opens_a_list, sound, without_marks
 from .language import ENGLISH, NOT_FOUND, asked_in
 from .reading import ANSWER, CAREFULLY, SUFFICES, Reading
 from .search import first_of, reworded, search, search_again
@@ -76,7 +76,7 @@ def answer(turn: Turn, passages: Sequence[Passage], calculate: Calculate | None 
         return not_in_notes(passages, language)
     sentences = yield from check(reading, draft)
     checked = cited_answer(sound(sentences))
-    if not checked.citations or (yield from _is_hollow(turn, sentences, checked.answer)):
+    if not checked.citations or (yield from _is_hollow(turn, sentences)):
         return not_in_notes(passages, language)
     return checked
 
@@ -98,14 +98,13 @@ def _covers_a_part(reading: Reading, parts: Sequence[str]) -> Steps[bool]:
     return False
 
 
-def _is_hollow(turn: Turn, sentences: Sequence[Sentence], left: str) -> Steps[bool]:
-    """The first claim carries the answer. Where that failed, the rest may be only remarks on the topic."""
-    if next(each for each in sentences if each.quotes or not each.is_sound).is_sound:
+def _is_hollow(turn: Turn, sentences: Sequence[Sentence]) -> Steps[bool]:
+    """The first claim carries the answer. If that failed or names a gap, the rest may be only remarks on the topic."""
+    if next(each for each in sentences if not opens_a_list(each.text)).quotes:
         return False
+    left = " ".join(each.text for each in sentences if each.quotes)
     judge = Judge(turn, "remainder", "You compare a question with its answer.", _REMAINDERS)
-    return not (
-        yield from judge.says_yes(_ANSWERS.format(clip(turn.standalone, _EARLIER_CHARS), without_marks(left)))
-    )
+    return (yield from judge.odds(_ANSWERS.format(clip(turn.standalone, _EARLIER_CHARS), left))) < _POSSIBLE
 
 
 def _first_reading(turn: Turn, passages: Sequence[Passage]) -> Steps[tuple[Reading, Sequence[Passage]]]:

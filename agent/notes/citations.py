@@ -32,7 +32,7 @@ _GAPS = [
 _SURE = 0.8
 _FORMULA = re.compile(r"\$\$(?:(?!\$\$).)+\$\$|\\\[.+?\\\]", re.DOTALL)
 _ALIKE, _SAME = 0.35, 0.9
-_SHORTEST_WORDS = 3
+_SHORTEST_WORDS, _MOST_FORMULAS = 3, 4
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,13 @@ def check(reading: Reading, draft: Reply) -> Steps[list[Sentence]]:
     gaps, checked, opening = Judge(reading.turn, "gap", "You sort sentences.", _GAPS), [], ""
     for sentence in sentences[:-1] if draft.cut_off else sentences:
         claim, sources = _ITEM.sub("", sentence.text), ()
-        opening = claim if _opens(claim) else opening if "\n" in sentence.gap else ""
+        opening = claim if opens_a_list(claim) else opening if "\n" in sentence.gap else ""
         if figures := invented(reading, claim):
             yield Checked("figures", False, f"the notes do not give {', '.join(figures)}")
             is_sound = False
         elif formula := _with_notes_formula(reading, sentence):
             sentence, sources, is_sound = formula, formula.quotes, True
-        elif not (is_sound := _opens(claim) or (yield from gaps.says_yes(_GAP.format(claim), _SURE))):
+        elif not (is_sound := opens_a_list(claim) or (yield from gaps.says_yes(_GAP.format(claim), _SURE))):
             odds, sources = yield from support(reading, claim, opening)
             yield Checked(
                 "support", is_sound := odds >= SUPPORTED, f"odds of {odds:.2f} for: {brief(claim, 80)}"
@@ -94,7 +94,7 @@ def support(reading: Reading, claim: str, opening: str = "") -> Steps[tuple[floa
 def sound(sentences: Sequence[Sentence]) -> list[Sentence]:
     """Without those that failed, or an opening line that nothing follows. A list with holes loses its numbers."""
     kept = [each for each in sentences if each.is_sound]
-    while kept and _opens(kept[-1].text):
+    while kept and opens_a_list(kept[-1].text):
         kept.pop()
     return kept if len(kept) == len(sentences) else [replace(e, text=_ITEM.sub("- ", e.text)) for e in kept]
 
@@ -121,7 +121,7 @@ def _number(quote: Quote, cited: list[Quote]) -> int:
     return len(cited)
 
 
-def _opens(sentence: str) -> bool:
+def opens_a_list(sentence: str) -> bool:
     return sentence.rstrip("*").endswith(":")
 
 
@@ -136,11 +136,13 @@ def _with_notes_formula(reading: Reading, sentence: Sentence) -> Sentence | None
     if not _FORMULA.fullmatch(sentence.text):
         return None
     found = {m[0]: Quote(each, *m.span()) for each in reading.passages for m in _FORMULA.finditer(each.text)}
-    nearest = get_close_matches(sentence.text, found, 1, _SAME) or get_close_matches(
-        sentence.text, found, 3, _ALIKE
-    )
-    shown = [text for text in found if text in nearest]
-    return replace(sentence, text="\n".join(shown), quotes=[found[text] for text in shown]) if shown else None
+    if not (nearest := get_close_matches(sentence.text, found, 1, _ALIKE)):
+        return None
+    section = [
+        text for text, quote in found.items() if title(quote.passage) == title(found[nearest[0]].passage)
+    ]
+    shown = get_close_matches(sentence.text, nearest, 1, _SAME) or section[:_MOST_FORMULAS]
+    return replace(sentence, text="\n".join(shown), quotes=[found[text] for text in shown])
 
 
 def _split(text: str) -> Iterator[Sentence]:

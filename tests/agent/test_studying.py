@@ -87,9 +87,7 @@ def examiner(**options):
 
 
 def test_a_quiz_asks_waits_marks_explains_and_does_not_repeat_itself(assistant):
-    agent = assistant(
-        examiner(route=[QUIZ, MARK, MARK, QUIZ], says={"reply: 24": "Not quite", "reply: yes": "Right."})
-    )
+    agent = assistant(examiner(route=[QUIZ, MARK, MARK, QUIZ], says={"wrote: 24": "No", "wrote: yes": "Yes"}))
     conversation = Conversation()
     asked = agent.run("quiz me on lecture 1", conversation)
     assert asked.answer.endswith("?") and not asked.citations

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from notes_model import reader
 from scripted import programmer
 
 from surefoot import models
@@ -65,7 +66,8 @@ def test_the_typed_result_holds_what_the_text_said(printed_by):
     assert printed_by("typed_result.py") == "Run(optimizer='Adam', epochs=30)\n"
 
 
-def test_the_notes_are_cited(printed_by):
+def test_the_notes_are_cited(printed_by, monkeypatch):
+    monkeypatch.setattr(models, "load_model", lambda name: reader("BERT-base has 12 layers."))
     assert re.search(
         r"(?s)12 layers.*transformer\.md:\d+ BERT-base has 12 layers", printed_by("ask_notes.py")
     )

@@ -110,7 +110,7 @@ _FIXED = [
     *worked([(f"{setting}New message: {message}", route.value) for setting, message, route in _EXAMPLES]),
 ]
 _ROUTED_CHARS, _EARLIER_CHARS = 800, 200
-_MAY_NEED_BOTH = 0.07
+_MAY_NEED = {Route.NOTES: 0.07, Route.PROGRAM: 0.15}  # A needless search costs less than a needless program.
 # In doubt, take no route that could change something or goes unchecked.
 _LEAST_ODDS = dict.fromkeys([Route.JOBS, Route.TOOL, Route.CHAT, Route.GENERAL], 0.5) | {Route.SNIPPET: 0.8}
 
@@ -130,7 +130,7 @@ def route(turn: Turn, setting: Sequence[str], closed: Collection[Route]) -> Step
     has_files = any(line.startswith(FILES) for line in setting)
     # Without the notes, programs make a missing figure up. Without a program, the sum is left undone.
     other = {Route.PROGRAM: Route.NOTES, Route.NOTES: Route.PROGRAM}.get(best)
-    if other and odds[other] + odds[Route.NOTES_THEN_PROGRAM] >= _MAY_NEED_BOTH and not has_files:
+    if other and odds[other] + odds[Route.NOTES_THEN_PROGRAM] >= _MAY_NEED[other] and not has_files:
         return Route.NOTES_THEN_PROGRAM
     return best if odds[best] >= _LEAST_ODDS.get(best, 0) else Route.NOTES
 

@@ -35,7 +35,7 @@ from surefoot.evals.scoring.scorers import numbers_in
 from surefoot.evals.statistics import Estimate, estimate, paired_difference
 from surefoot.evals.suite import Sample
 from surefoot.evals.suites.bfcl import BFCL, Described
-from surefoot.evals.suites.bfcl_matching import mismatch
+from surefoot.evals.suites.bfcl_checker import mismatch
 from surefoot.models import load_model
 from surefoot.training import Row, TrainSpec, train
 from surefoot.training.chats import Chat

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from surefoot.agent import Agent
 from surefoot.agent.notes.citations import check
-from surefoot.agent.notes.reading import Reading
+from surefoot.agent.notes.reader import Reading
 from surefoot.agent.turn import Steps, Turn
 from surefoot.core import Answer, Passage, Reply
 from surefoot.models import load_model

@@ -81,7 +81,7 @@ def _load_own(
 ) -> tuple[Backend, int]:
     config = DecoderConfig.from_hub(_read(folder / "config.json"), str(folder))
     if placement.is_packed:
-        from .kernel.loading import load_backend
+        from .kernel.packer import load_backend
 
         return load_backend(
             folder, config, placement.precision, window, renderer, context

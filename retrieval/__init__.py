@@ -1,16 +1,16 @@
 """Reading notes, indexing them and searching them. Importing this loads neither torch nor FAISS."""
 
-from .browsing import Outline
 from .document import FRONT_MATTER
 from .embedder import DEFAULT_EMBEDDER, Embedder
 from .erasure import forget_folder
 from .excerpts import Excerpt
 from .index import MAX_QUERY_CHARS, NotesIndex
+from .indexer import IndexReport, Skipped
 from .languages import language_of
+from .lookups import Outline
 from .ranking import SearchAids
 from .readers.clean_csv import tables_as_csv
 from .sentences import sentence_spans
-from .updating import IndexReport, Skipped
 
 __all__ = [
     "DEFAULT_EMBEDDER",

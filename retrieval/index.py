@@ -12,12 +12,13 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 
 from ..core import CallContext, Passage, SurefootError
-from .browsing import Outline, find_mentions, outline, passages_around
 from .database import DamagedIndex, Database, StoredChunk, open_database
 from .embedder import DEFAULT_EMBEDDER, Accelerate, Embedder
 from .embedder_choice import EmbedderChoice, EmbedderOutgrown
 from .erasure import LostLines, clear_removed, discard
 from .excerpts import Excerpt, excerpt, find_note
+from .indexer import IndexReport, Update, survey
+from .lookups import Outline, find_mentions, outline, passages_around
 from .neighbours import Neighbours
 from .passages import choose_passages
 from .query import prepare_query
@@ -25,7 +26,6 @@ from .ranking import SearchAids, rank_chunks
 from .readers.formats import is_table
 from .scope import Scope
 from .spelling import mend_spelling
-from .updating import IndexReport, Update, survey
 
 MAX_QUERY_CHARS = 4000
 _POLL_SECONDS = 0.1

@@ -11,7 +11,7 @@ from ..turn import Steps, Turn
 from ..window import clip
 from .citations import Sentence, check, cited_answer, invented, opens_a_list, sound, without_marks
 from .language import ENGLISH, NOT_FOUND, asked_in
-from .reading import ANSWER, CAREFULLY, SUFFICES, Reading
+from .reader import ANSWER, CAREFULLY, SUFFICES, Reading
 from .search import first_of, reworded, search, search_again
 
 Calculate = Callable[[], Steps[Answer | None]]

@@ -14,7 +14,7 @@ from ..turn import Steps
 from ..window import brief
 from .language import translated
 from .quotes import Quote, nearest_quotes, present, quotes, stems_of, title
-from .reading import STATED, Reading
+from .reader import STATED, Reading
 
 SUPPORTED = 0.4
 

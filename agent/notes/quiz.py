@@ -18,7 +18,7 @@ from .answer import not_in_notes
 from .citations import check, cited_answer, sound, without_marks
 from .language import asked_in
 from .quotes import stems_of
-from .reading import ANSWER, Reading
+from .reader import ANSWER, Reading
 from .subject import material, subject_of
 
 _ASK = (

@@ -8,7 +8,7 @@ from ...core import Checked, Passage, Request, SystemMessage, UserMessage
 from ...retrieval import FRONT_MATTER, NotesIndex, Outline
 from ..turn import Steps, Turn
 from ..window import Prompt, clip, worked
-from .reading import Reading
+from .reader import Reading
 from .search import first_of, search
 
 EVERYTHING = "everything"

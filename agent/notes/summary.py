@@ -21,7 +21,7 @@ from .answer import not_in_notes
 from .citations import Sentence, check, cited_answer
 from .language import asked_in
 from .quotes import Quote, nearest_quote, present, quotes, stems_of
-from .reading import Reading
+from .reader import Reading
 from .search import evidence_chars
 from .subject import material, subject_of
 

@@ -27,7 +27,7 @@ from ..data import jsonl_rows
 from ..exhibits import Table
 from ..suite import Output, Sample, SampleRecord, Setup, Solve, Suite
 from ..transcript import transcript
-from .bfcl_matching import TYPES, Json, mismatch
+from .bfcl_checker import TYPES, Json, mismatch
 
 CATEGORIES = (
     *("simple_python", "simple", "multiple", "parallel", "parallel_multiple", "irrelevance"),

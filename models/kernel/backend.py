@@ -9,7 +9,7 @@ from ..decoder import Decoder
 from ..heap import release_freed_memory
 from .attention import PAGE
 from .batch import Extension, extend
-from .batching import Batcher
+from .batcher import Batcher
 from .pages import PagedCache, PagePool
 
 # More are no quicker, and their activations take more memory.

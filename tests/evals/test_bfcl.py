@@ -3,7 +3,7 @@ import json
 import pytest
 from scripted import call, programmer
 
-from surefoot.evals.suites.bfcl_matching import mismatch
+from surefoot.evals.suites.bfcl_checker import mismatch
 
 FLOATS, DICTS = ({"type": "array", "items": {"type": kind}} for kind in ("float", "dict"))
 

@@ -11,9 +11,9 @@ from surefoot.core import CallContext, Request, Sampling, SurefootError, SystemM
 from surefoot.models import load_model
 from surefoot.models.decoder import RMSNorm, SwiGLU
 from surefoot.models.engine import Engine
-from surefoot.models.kernel import backend, loading, pages, quantization
+from surefoot.models.kernel import backend, packer, pages, quantization
 from surefoot.models.kernel.attention import PAGE
-from surefoot.models.kernel.batching import Batcher
+from surefoot.models.kernel.batcher import Batcher
 from surefoot.models.kernel.linear import Form, PackedLinear, pack, pack_linears
 from surefoot.models.kernel.rotation import random_signs, rotate_rows
 from surefoot.models.kernel.target import available_sets, choose_instruction_set
@@ -249,7 +249,7 @@ def test_a_first_start_that_is_stopped_is_taken_up_and_later_starts_pack_nothing
     resumed = all_logits(load(folder, "int4"))
     shutil.rmtree(packed)
     assert torch.equal(all_logits(load(folder, "int4")), resumed)
-    monkeypatch.delattr(loading, "pack")
+    monkeypatch.delattr(packer, "pack")
     assert torch.equal(all_logits(load(folder, "int4")), resumed)
 
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from surefoot.core import CallContext, Cancelled
-from surefoot.retrieval import NotesIndex, updating
+from surefoot.retrieval import NotesIndex, indexer
 from surefoot.retrieval.readers import ocr, read_document, read_file
 
 
@@ -61,7 +61,7 @@ def test_a_scan_is_read_once_ocr_is_installed_and_cited_as_such(tmp_path, home, 
     with closing(NotesIndex([notes], home)) as index:
         with monkeypatch.context() as patch:
             patch.setattr(ocr, "is_installed", lambda: False)
-            patch.setattr(updating, "has_ocr", lambda: False)
+            patch.setattr(indexer, "has_ocr", lambda: False)
             [skipped] = index.refresh().skipped
         assert skipped.reason.startswith("page 1: no text layer")
         [passage] = index.search("where is the viva?")

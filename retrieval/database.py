@@ -7,21 +7,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core import Passage, SurefootError
+from ..core import SurefootError
 from ..core.storage import shows_damage
 from .chunking import Chunk
 from .languages import LANGUAGES
+from .rows import Embedding, FileRecord, StoredChunk
+from .schema import ERASURE_SCHEMA, FORMAT_VERSION, WordTable, upgrade_from
 from .word_vectors import BYTES_A_WORD
 from .words import indexable, match_phrase
 
-FORMAT_VERSION = 4
 StoredVectors = dict[int, NDArray[np.float16]]
-WordTable = Literal["chunk_words", "block_words"]
 
 # A chunk's id is its file's id followed by its position, so a file is a range of ids and needs no join.
 _POSITION_BITS = 24
@@ -29,38 +29,6 @@ _IN_SCOPE = f"rowid >> {_POSITION_BITS} IN (SELECT value FROM json_each(:scope))
 _LISTED = "(SELECT value FROM json_each(?))"
 _BUSY_SECONDS = 60
 _CHUNKS_PER_BLOCK = 6
-_WORDS = "USING fts5 (text, tokenize = 'porter unicode61 remove_diacritics 2')"
-_UPGRADES = {
-    3: [
-        "ALTER TABLE files ADD COLUMN unread TEXT DEFAULT ''",
-        "ALTER TABLE chunks ADD COLUMN ocr INTEGER DEFAULT 0",
-    ],
-    4: [
-        "ALTER TABLE files ADD COLUMN language TEXT DEFAULT ''",
-        "ALTER TABLE files ADD COLUMN num_chunks INTEGER DEFAULT 0",
-        "ALTER TABLE chunks ADD COLUMN is_fenced INTEGER DEFAULT 0",
-        "CREATE TABLE IF NOT EXISTS word_vectors (key INTEGER UNIQUE, signs BLOB)",
-    ],
-}
-# An index of format 1 reads its files again.
-_SCHEMA = [
-    *(f"DROP TABLE IF EXISTS {table}" for table in ("revision", "files", "chunks", *get_args(WordTable))),
-    "CREATE TABLE IF NOT EXISTS vectors (key INTEGER UNIQUE, vector BLOB)",
-    "CREATE TABLE revision AS SELECT random() AS value",
-    """CREATE TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT,
-        path TEXT UNIQUE, root TEXT, stamp TEXT, digest TEXT, problem TEXT)""",
-    """CREATE TABLE chunks (id INTEGER PRIMARY KEY, key INTEGER, block INTEGER, start_line INTEGER,
-        heading TEXT, page INTEGER, slide INTEGER, cell TEXT, timestamp TEXT, text TEXT)""",
-    "CREATE INDEX chunks_by_key ON chunks (key)",
-    *(f"CREATE VIRTUAL TABLE {table} {_WORDS}" for table in get_args(WordTable)),
-]
-# A row of `removed` without a path says that the file may hold deleted text, as one from before this table does.
-_ERASURE_SCHEMA = [
-    "CREATE TABLE IF NOT EXISTS renames (old TEXT PRIMARY KEY, new TEXT)",
-    """CREATE TABLE IF NOT EXISTS removed (id INTEGER PRIMARY KEY AUTOINCREMENT,
-        path TEXT, root TEXT, digest TEXT, text TEXT)""",
-    "INSERT INTO removed (path) SELECT NULL FROM vectors LIMIT 1",
-]
 
 
 class DamagedIndex(SurefootError):
@@ -70,63 +38,6 @@ class DamagedIndex(SurefootError):
 
 class _BadValue(sqlite3.DatabaseError):
     pass
-
-
-class Embedding(NamedTuple):
-    vector: NDArray[np.float16]
-    words: bytes
-
-
-class FileRecord(NamedTuple):
-    path: str
-    root: str
-    """The notes folder that it was found under."""
-    stamp: str
-    """Size and times. While they stay the same the file is not opened."""
-    digest: str
-    problem: str | None = None
-    """Why it is skipped."""
-    unread: str = ""
-    """The parts that could not be read, one a line."""
-    language: str = ""
-    num_chunks: int = 0
-
-    @property
-    def recipe(self) -> str:
-        """The versions of the code that read it."""
-        return self.digest.rpartition(" ")[0]
-
-    @property
-    def content(self) -> str:
-        """The SHA-256 of its bytes. Empty if it was skipped."""
-        return "" if self.problem else self.digest.rpartition(" ")[2]
-
-
-class StoredChunk(NamedTuple):
-    id: int
-    key: int
-    block: int
-    """The id of the first of a few neighbouring chunks of one section, whose words are also indexed as one."""
-    start_line: int
-    heading: str | None
-    page: int | None
-    slide: int | None
-    cell: str | None
-    timestamp: str | None
-    text: str
-    ocr: bool
-    is_fenced: bool
-    path: str
-
-    def passage(self, start: int = 0, end: int | None = None) -> Passage:
-        """The chunk, or a part of it, without the white space around it."""
-        part = self.text[start:end]
-        text = part.strip()
-        line = self.start_line + self.text.count("\n", 0, start + len(part) - len(part.lstrip()))
-        place = {
-            name: getattr(self, name) for name in ("path", "heading", "page", "slide", "cell", "timestamp")
-        }
-        return Passage(text=text, start_line=line, end_line=line + text.count("\n"), ocr=self.ocr, **place)
 
 
 @contextmanager
@@ -163,17 +74,14 @@ class Database:
     def create_tables(self) -> None:
         with self.writing():
             if (version := self.version()) < FORMAT_VERSION:  # Another process may have been quicker.
-                upgrades = [
-                    each for to, statements in _UPGRADES.items() if to > version for each in statements
-                ]
-                for statement in _SCHEMA * (version < 2) + upgrades:
+                for statement in upgrade_from(version):
                     self._run(statement)
                 self._run(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def add_erasure_tables(self) -> None:
         if not self._run("SELECT 1 FROM sqlite_master WHERE name = 'removed'").fetchall():
             with self.writing():
-                for statement in _ERASURE_SCHEMA:
+                for statement in ERASURE_SCHEMA:
                     self._run(statement)
 
     def check(self) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from .database import DamagedIndex, Database, FileRecord, open_database
+from .database import DamagedIndex, Database, open_database
+from .rows import FileRecord
 from .sentences import sentence_spans
 
 _EVERYWHERE = Path("/")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core import Passage, SurefootError
-from .database import StoredChunk
+from .rows import StoredChunk
 
 MAX_EXCERPT_CHARS = 4000
 _NAMES_SHOWN = 5

@@ -12,7 +12,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 
 from ..core import CallContext, Passage, SurefootError
-from .database import DamagedIndex, Database, StoredChunk, open_database
+from .database import DamagedIndex, Database, open_database
 from .embedder import DEFAULT_EMBEDDER, Accelerate, Embedder
 from .embedder_choice import EmbedderChoice, EmbedderOutgrown
 from .erasure import LostLines, clear_removed, discard
@@ -24,6 +24,7 @@ from .passages import choose_passages
 from .query import prepare_query
 from .ranking import SearchAids, rank_chunks
 from .readers.formats import is_table
+from .rows import StoredChunk
 from .scope import Scope
 from .spelling import mend_spelling
 

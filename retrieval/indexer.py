@@ -13,13 +13,14 @@ from pydantic import BaseModel
 
 from ..core import CallContext
 from .chunking import CHUNKING_VERSION, Chunk, chunk_section
-from .database import Database, Embedding, FileRecord
+from .database import Database
 from .document import Section, Unreadable
 from .embedder import Embedder
 from .languages import language_of
 from .readers import READERS_VERSION, read_file
 from .readers.formats import may_hold_pictures
 from .readers.ocr import is_installed as has_ocr
+from .rows import Embedding, FileRecord
 from .scope import Scope
 from .walk import list_notes
 from .word_vectors import pack_words

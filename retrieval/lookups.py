@@ -6,9 +6,10 @@ from itertools import groupby
 from pydantic import BaseModel
 
 from ..core import Passage, SurefootError
-from .database import Database, StoredChunk
+from .database import Database
 from .document import FRONT_MATTER
 from .readers.formats import is_table
+from .rows import StoredChunk
 from .scope import Scope
 from .words import indexable
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import Stemmer
 
-from .database import StoredChunk
 from .dates import Day, dates_in, dates_in_query, folded
 from .document import FRONT_MATTER
+from .rows import StoredChunk
 from .words import STOP_WORDS, UNSPACED_CHARACTER
 
 # Weights on the scale of a search's other scores, which differ by about 3 between a good passage and a poor one.

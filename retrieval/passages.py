@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import Passage
-from .database import Database, StoredChunk
+from .database import Database
 from .query import Query
 from .ranking import Ranking, Scores
+from .rows import StoredChunk
 from .sentences import Sentence, split_sentences
 from .word_vectors import BYTES_A_WORD, best_cosines
 from .words import WORD

@@ -7,12 +7,14 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from .database import Database, StoredChunk, WordTable
+from .database import Database
 from .document import FRONT_MATTER
 from .embedder import Embedder
 from .names import FrontMatter, Weights, named_by_path
 from .neighbours import Neighbours
 from .query import MAX_POSTINGS, Query
+from .rows import StoredChunk
+from .schema import WordTable
 from .scope import Scope
 
 _CANDIDATES = 60

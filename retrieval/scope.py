@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .database import FileRecord
+from .rows import FileRecord
 from .words import match_phrase
 
 

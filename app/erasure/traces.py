@@ -8,10 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from ...core import SurefootError
-from ...retrieval.database import DamagedIndex, FileRecord, open_database
+from ...retrieval.database import DamagedIndex, open_database
 from ...retrieval.document import Unreadable
 from ...retrieval.erasure import former_names, index_files, renames
 from ...retrieval.readers.formats import MB
+from ...retrieval.rows import FileRecord
 from ...retrieval.walk import find_notes
 from ...training.corpus import digest, joined, read_decoded, read_sections
 from ..history.sources import content_hash

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from .options import (
     AllowTools,
@@ -16,10 +16,12 @@ from .options import (
     ModelName,
     Notes,
     Without,
+    settings_of,
 )
 
 
 def chat(
+    command: Context,
     notes: Notes = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
@@ -33,24 +35,15 @@ def chat(
     conversation: ConversationId = None,
 ) -> None:
     """Talk with the assistant about your notes."""
-    from ..app.settings import load_settings
     from .repl import run_chat
 
-    settings = load_settings(
-        notes=notes,
-        model=model,
-        base_url=base_url,
-        embedder=embedder,
-        mcp_config=mcp_config,
-        allow_tools=allow_tools,
-        without=without,
-        effort=effort,
-    )
+    settings = settings_of(command)
     if not run_chat(settings, attach or [], resume, conversation):
         raise Exit(1)
 
 
 def ask(
+    command: Context,
     question: Annotated[
         str, Argument(metavar="QUESTION", help="In quotes, and after -- if it starts with a dash.")
     ],
@@ -67,21 +60,11 @@ def ask(
     as_json: Json = False,
 ) -> None:
     """Answer one question, with citations."""
-    from ..app.settings import load_settings
     from .answer_views import show_answer
     from .screen import print_json, stderr, stdout
     from .turns import Turns
 
-    settings = load_settings(
-        notes=notes,
-        model=model,
-        base_url=base_url,
-        embedder=embedder,
-        mcp_config=mcp_config,
-        allow_tools=allow_tools,
-        without=without,
-        effort=effort,
-    )
+    settings = settings_of(command)
     turns = Turns(settings, stderr(), may_prompt=not as_json, needs_all_servers=True)
     with turns.assistant as assistant:
         for file in attach or []:

@@ -1,15 +1,18 @@
 """Options that several commands share. Each defaults to None, which leaves the choice to the settings."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
+
+if TYPE_CHECKING:
+    from ..app.settings import Settings
 
 Notes = Annotated[
     list[str] | None,
     Option(
         "--notes",
         metavar="PATH",
-        help="A folder or file of notes. Repeat it for more. It is the whole scope.",
+        help="A folder or file of notes, used in place of your saved ones. Repeatable.",
     ),
 ]
 ModelName = Annotated[
@@ -49,7 +52,10 @@ Effort = Annotated[
         help="low, medium or high: how many programs must agree, which takes time.",
     ),
 ]
-Without = Annotated[list[str] | None, Option("--without", metavar="AID", help="Switch off one aid.")]
+Without = Annotated[
+    list[str] | None,
+    Option("--without", metavar="NAME", help="Switch off a check or other safeguard, by name."),
+]
 ConversationId = Annotated[
     str | None, Option("--conversation", metavar="ID", help="Go on with this saved conversation.")
 ]
@@ -64,3 +70,10 @@ Overwrite = Annotated[
     bool, Option("--overwrite", help="Let an output replace a file that Surefoot did not write.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON value on stdout, and never prompt.")]
+
+
+def settings_of(command: Context) -> "Settings":
+    """The settings of a run, in which each of the command's parameters that has a setting's name is a flag."""
+    from ..app.settings import Settings, load_settings
+
+    return load_settings(**{name: command.params.get(name) for name in Settings.model_fields})

@@ -4,9 +4,9 @@ import json
 import sys
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
-from .options import AllowTools, BaseUrl, EmbedderName, McpConfig, ModelName, Notes
+from .options import AllowTools, BaseUrl, EmbedderName, McpConfig, ModelName, Notes, settings_of
 
 # Clients built on the TypeScript SDK give up after 60 s, whatever the progress.
 REPLY_SECONDS = 50
@@ -18,6 +18,7 @@ Parts = Annotated[
 
 
 def serve(
+    command: Context,
     parts: Parts = None,
     notes: Notes = None,
     model: ModelName = None,
@@ -39,18 +40,10 @@ def serve(
 ) -> None:
     """Offer your notes, the tools and the assistant to MCP clients."""
     from ..app.mcp_server import open_parts
-    from ..app.settings import load_settings
     from ..servers import serve as serve_toolset
     from ..servers.token import stored_token, token_file
 
-    settings = load_settings(
-        notes=notes,
-        model=model,
-        base_url=base_url,
-        embedder=embedder,
-        mcp_config=mcp_config,
-        allow_tools=allow_tools,
-    )
+    settings = settings_of(command)
     with open_parts(settings, parts or (), reply_seconds or None) as offer:
         token = None
         if http and not no_token:

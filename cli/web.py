@@ -6,12 +6,13 @@ import threading
 from contextlib import suppress
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
-from .options import AllowTools, BaseUrl, Effort, EmbedderName, McpConfig, ModelName, Notes
+from .options import AllowTools, BaseUrl, Effort, EmbedderName, McpConfig, ModelName, Notes, settings_of
 
 
 def web(
+    command: Context,
     notes: Notes = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
@@ -26,18 +27,9 @@ def web(
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the link.")] = False,
 ) -> None:
     """Study your notes in the browser, on a page that only this machine can open."""
-    from ..app.settings import load_settings
     from ..web.server import open_site
 
-    settings = load_settings(
-        notes=notes,
-        model=model,
-        base_url=base_url,
-        embedder=embedder,
-        mcp_config=mcp_config,
-        allow_tools=allow_tools,
-        effort=effort,
-    )
+    settings = settings_of(command)
     with suppress(KeyboardInterrupt), open_site(settings, port) as site:
         print(site.link, flush=True)
         print("Surefoot is at this link. Keep it to yourself. Ctrl-C stops it.", file=sys.stderr)

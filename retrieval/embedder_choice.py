@@ -1,4 +1,8 @@
-"""When the default embedder, which is the best for English and reads nothing else, gives way to another."""
+"""When the default embedder, which is the best for English and reads nothing else, gives way to another.
+
+By their vectors alone, granite-embedding-30m-english, -small-english-r2 and -97m-multilingual-r2 did no better on
+English notes than the default.
+"""
 
 from collections import Counter
 from pathlib import Path

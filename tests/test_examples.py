@@ -74,6 +74,6 @@ def test_the_notes_are_cited(printed_by, monkeypatch):
 
 
 def test_the_manual_shows_the_examples_as_they_are():
-    page = (ROOT / "docs" / "framework.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "developer-tour.md").read_text(encoding="utf-8")
     programs = [file.read_text(encoding="utf-8").split('"""\n\n', 1)[1] for file in EXAMPLES.glob("*.py")]
     assert sorted(re.findall(r"```python\n(.*?)```", page, re.DOTALL)) == sorted(programs)

@@ -1,4 +1,4 @@
-"""Surefoot beside llama.cpp, its own earlier release, or the floor that the work sets. See docs/speed.md."""
+"""Surefoot beside llama.cpp, its own earlier release, or the floor that the work sets. See docs/figures.md."""
 
 import argparse
 import json

@@ -1,4 +1,7 @@
-"""Writing out the headings, lists and tables that anydoc finds in a word processor's file."""
+"""Writing out the headings, lists and tables that anydoc finds in a word processor's file.
+
+pandoc was tried too. It drops the words of a list's labels, keeps hidden text, and loses RTF's equations.
+"""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,7 @@
-"""Recognising text in a picture with RapidOCR, an optional extra whose models come in its package."""
+"""Recognising text in a picture with RapidOCR, an optional extra whose models come in its package.
+
+Tesseract was tried. It scrambles the lines of a tilted photograph, and reads "µg" as "pg".
+"""
 
 import math
 import os

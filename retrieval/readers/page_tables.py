@@ -1,4 +1,7 @@
-"""Printed tables that are held together by the alignment of their columns alone."""
+"""Printed tables that are held together by the alignment of their columns alone.
+
+pdfplumber was tried. Its search for tables is far slower than all of this reader, and it reads 2¹⁶ as 216.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

@@ -13,6 +13,9 @@ def test_the_command_reference_is_current():
 
 
 def test_every_setting_and_chat_command_is_documented():
-    page = (DOCS / "chat.md").read_text(encoding="utf-8")
-    names = [*Settings.model_fields.keys() - {"home"}, *COMMANDS]
-    assert [name for name in names if f"`{name}" not in page] == []
+    for file, names in [
+        ("settings.md", Settings.model_fields.keys() - {"home"}),
+        ("student-tour.md", COMMANDS),
+    ]:
+        page = (DOCS / file).read_text(encoding="utf-8")
+        assert [name for name in names if f"`{name}" not in page] == []

@@ -1,4 +1,7 @@
-"""The Linux system calls that confined code may make, with their numbers on (x86-64, aarch64)."""
+"""The Linux system calls that confined code may make, with their numbers on (x86-64, aarch64).
+
+The aarch64 numbers were checked against the kernel's headers, and have not been run.
+"""
 
 Numbers = tuple[int, int | None]
 

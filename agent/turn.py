@@ -197,4 +197,5 @@ class Turn:
 
 def _prompted(purpose: str, request: Request, outcome: Reply | Choice, started: float) -> Prompted:
     tools = tuple(spec.name for spec in request.tools)
-    return Prompted(purpose, tuple(request.messages), tools, outcome, time.monotonic() - started)
+    seconds = time.monotonic() - started
+    return Prompted(purpose, tuple(request.messages), tools, outcome, seconds, request.lasting)

@@ -28,6 +28,8 @@ class Prompted:
     tools: tuple[str, ...]
     outcome: Reply | Choice
     seconds: float
+    lasting: int = 0
+    """How many of the messages are instructions and worked examples that never change."""
     kind: Literal["prompted"] = field(default="prompted", kw_only=True)
 
 

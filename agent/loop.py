@@ -19,7 +19,7 @@ from ..core import (
     ToolSpec,
     UserMessage,
 )
-from ..tools.function import describe_invalid
+from ..core.errors import describe_invalid
 from .checks.calls import looks_like_call, written_calls
 from .checks.changes import stating_changes
 from .checks.replies import denied_tools, failure_note, invented, report_denial, report_results

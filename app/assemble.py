@@ -175,10 +175,10 @@ class Assistant:
         return self._errand.begin(task, context)
 
     def _sub_agent(self, parent: Agent, confirm: Confirm) -> Agent:
-        return build_sub_agent(self.settings, parent, open_capped_jobs(self.settings), confirm)
+        return build_sub_agent(self.settings, parent, open_capped_jobs(self.settings), confirm, self.index)
 
     def _ready_to_delegate(self, context: CallContext) -> Agent:
-        """Jobs read the notes themselves, so nothing is indexed."""
+        """Jobs read the notes themselves, so nothing is indexed before they start."""
         check_notes(self.settings.notes)
         self._model = self._model or open_model(self.settings, context)
         return build_agent(self.settings, self._model, hand_over, [self._delegate])

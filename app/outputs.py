@@ -16,6 +16,7 @@ from .history.sources import content_hash
 from .state import absolute, changing, parse_stored, to_stored
 
 _FILE = "outputs.json"
+_IMAGE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 class _Written(BaseModel):
@@ -62,6 +63,12 @@ class Output:
     @property
     def _key(self) -> str:
         return hashlib.sha256(os.fsencode(self.path)).hexdigest()
+
+
+def claim_image(home: Path, name: str, overwrite: bool) -> Output:
+    if Path(name).suffix.lower() not in _IMAGE_SUFFIXES:
+        raise SurefootError(f"The plot's name must end in one of {', '.join(_IMAGE_SUFFIXES)}.")
+    return Output.claim(home, name, overwrite=overwrite)
 
 
 def _written(home: Path) -> dict[str, str]:

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretSt
 from ..core import SurefootError
 from ..core.effort import DEFAULT_EFFORT, Effort
 from ..core.storage import default_home
-from ..models.names import DEFAULT_CONTEXT_WINDOW, DEFAULT_MODEL, Device, Precision
+from ..models.names import DEFAULT_CONTEXT_WINDOW, DEFAULT_MODEL, SMALLEST_MODEL, Device, Precision
 from ..retrieval import DEFAULT_EMBEDDER
 from .folders import SAMPLE_NOTES, saved_folders
 from .state import SETTINGS_FILE, absolute
@@ -80,7 +80,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     # These bound the jobs that a model or an MCP client starts.
     job_folders: Annotated[tuple[_Place, ...], _ONE_OR_MANY] = ()
     """What they may read, beside the notes."""
-    job_models: Annotated[tuple[str, ...], _ONE_OR_MANY] = ()
+    job_models: Annotated[tuple[str, ...], _ONE_OR_MANY] = (SMALLEST_MODEL,)
     """What they may evaluate or finetune, beside `model`."""
     job_minutes: float = Field(default=60, gt=0, le=10**6)
     job_disk_gb: float = Field(default=10, ge=0.001, le=10**6)

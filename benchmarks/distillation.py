@@ -61,7 +61,10 @@ def main() -> int:
     arguments = parser.parse_args()
     settings = load_settings(home=arguments.folder)
     record_teacher(settings)
-    spec, started = with_data(settings, TrainSpec(from_runs=True, base_model=arguments.student)), time.process_time()
+    spec, started = (
+        with_data(settings, TrainSpec(from_runs=True, base_model=arguments.student)),
+        time.process_time(),
+    )
     trained = train(spec, arguments.folder / "student")
     print(f"{time.process_time() - started:.0f} CPU seconds of training: {trained.metrics}")
     models = (spec.base_model, str(trained.checkpoint))
@@ -70,7 +73,10 @@ def main() -> int:
     for name in before[0]:
         old, new = ([row[name] for row in rows] for rows in (before, after))
         gain = gains[name] = paired_difference(old, new)
-        print(f"{name}: {sum(old):.0f} then {sum(new):.0f} of {gain.n}, {gain.value:+.0%} ({gain.low:+.0%} to {gain.high:+.0%})")
+        print(
+            f"{name}: {sum(old):.0f} then {sum(new):.0f} of {gain.n}, "
+            f"{gain.value:+.0%} ({gain.low:+.0%} to {gain.high:+.0%})"
+        )
     return int(gains["done"].value < MIN_GAIN or gains["unwanted_changes"].value > 0)
 
 

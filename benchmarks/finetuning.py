@@ -38,7 +38,7 @@ from surefoot.evals.suites.bfcl import BFCL, Described
 from surefoot.evals.suites.bfcl_checker import mismatch
 from surefoot.models import load_model
 from surefoot.training import Row, TrainSpec, train
-from surefoot.training.chats import Chat
+from surefoot.training.data.chats import Chat
 from surefoot.training.spec import FINETUNE_BASE
 
 CATEGORIES = ("simple_python", "multiple", "irrelevance")

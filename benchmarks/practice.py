@@ -52,7 +52,10 @@ def _tool(line: str, tables: dict[str, Table]) -> Tool:
         row = table[given]
         return {"find": given, "change": "done", "column": column and row[column[0]]}.get(kind, row)
 
-    fields = {field: float if float in {type(row[field]) for row in table.values()} else type(first[field]) for field in first}
+    fields = {
+        field: float if float in {type(row[field]) for row in table.values()} else type(first[field])
+        for field in first
+    }
     returned = {
         "record": TypedDict(name.title(), fields),
         "ids": list[type(key)],

@@ -64,7 +64,9 @@ def run_eval(
     ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seeds generated samples, and sampling.")] = None,
     lengths: Annotated[str | None, _list_of("N", "reliability: the steps in a chain.")] = None,
-    policies: Annotated[str | None, _list_of("NAME", "reliability: the policies to compare.")] = None,
+    policies: Annotated[
+        str | None, _list_of("NAME", "reliability and the suites on notes: the policies to compare.")
+    ] = None,
     kinds: Annotated[str | None, _list_of("NAME", "reliability: kinds of chain. bfcl: categories.")] = None,
     trials: Annotated[
         int | None, Option(metavar="N", help="reliability: wordings of a step, for pass^k.")
@@ -72,6 +74,8 @@ def run_eval(
     faults: Annotated[
         float | None, Option(metavar="SHARE", help="reliability: the share of tool calls made to fail.")
     ] = None,
+    shots: Annotated[str | None, _list_of("N", "Compare these numbers of examples in the prompt.")] = None,
+    samples: Annotated[str | None, _list_of("N", "Compare votes over these numbers of samples.")] = None,
     scorers: Scorers = None,
     fail_under: FailUnder = None,
     without: Without = None,
@@ -115,6 +119,7 @@ def run_eval(
         seed=seed,
     )
     options = {"lengths": lengths, "policies": policies, "kinds": kinds, "trials": trials, "faults": faults}
+    options |= {"shots": shots, "samples": samples}
     running = {"parallel": parallel, "fresh": fresh, "check_training": check_training}
     spec = spec_from_flags(
         suite=suite, data=data, limit=limit, seed=settings.seed, scorers=scorers, **options, **running
@@ -251,6 +256,8 @@ def _show(result: "EvalResult", as_json: bool, thresholds: Sequence["Threshold"]
         rows = [[name, f"{m.value:.3f}", f"{m.low:.3f} to {m.high:.3f}", str(m.n)] for name, m in metrics]
         screen.table(["Metric", "Value", "95% interval", "n"], rows)
         screen.unbroken(line(f"Log: {result.log}"))
+        if result.picture:
+            screen.unbroken(line(f"Plot: {result.picture}"))
     for warning in result.warnings[:_SHOWN_WARNINGS]:
         stderr().unbroken(line(warning, "yellow"))
     if more := result.warnings[_SHOWN_WARNINGS:]:

@@ -24,8 +24,9 @@ def generate(
         Option("--tokens", "--max-tokens", metavar="N", min=1, max=10**6, help="The most tokens to write."),
     ] = 300,
     temperature: Annotated[
-        float, Option(metavar="X", min=0, help="Higher is more varied; 0 takes the likeliest token.")
-    ] = 0.8,
+        float | None,
+        Option(metavar="X", min=0, help="Higher is more varied; 0 takes the likeliest token. Default 0.8."),
+    ] = None,
     top_p: Annotated[
         float,
         Option(metavar="X", min=0, max=1, help="Sample among the likeliest tokens that hold this share."),
@@ -43,18 +44,21 @@ def generate(
     from .screen import print_json, stderr
     from .text import defuse
 
-    if math.isinf(temperature):
+    if math.isinf(temperature or 0):
         raise SurefootError("--temperature must be a finite number.")
     settings = load_settings(model=model, seed=seed)
     with Activity(stderr()) as activity:
         activity.doing("Preparing the model")
-        from ..models.continuing import continue_text
+        from ..models.continuation import continue_text
         from ..models.loading import load_local
 
         loaded = load_local(
             settings.model, settings.device, settings.precision, settings.context_window, 0, activity.context
         )
         activity.context.raise_if_cancelled()
+    if loaded.is_encoder_decoder:  # It goes on from nothing, and has one right reply.
+        chat, temperature = True, temperature or 0
+    temperature = 0.8 if temperature is None else temperature
     start = loaded.renderer.render([UserMessage(prompt)]) if chat else loaded.renderer.defuse(prompt)
     pieces = continue_text(loaded, start, tokens, Sampling(temperature, top_p, settings.seed), CallContext())
     if as_json:

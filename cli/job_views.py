@@ -1,7 +1,6 @@
 """Jobs on the screen."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
@@ -10,7 +9,7 @@ from ..core import SurefootError
 from ..jobs import Job
 from ..jobs.job import duration, figure
 from .screen import Screen, stderr
-from .text import brief, line, short_path
+from .text import brief, line, plain, short_path
 
 if TYPE_CHECKING:
     from ..training.curves import Runs
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 PLOT_ROWS = 18
 
 _STYLES = {"succeeded": "green", "failed": "red", "lost": "red", "cancelled": "yellow"}
-_IMAGE_SUFFIXES = (".png", ".svg", ".pdf")
 _WIDEST_PLOT = 100
 
 
@@ -64,7 +62,10 @@ def show_job(screen: Screen, job: Job) -> None:
     intervals = job.result.get("metrics", {})
     rows = [[name, figure(value) + _interval(intervals.get(name))] for name, value in job.metrics.items()]
     screen.table([], rows)
-    places = {"Checkpoint": job.checkpoint, "Plot": job.result.get("plot"), "Log": job.result.get("log")}
+    for sentence in job.result.get("summary", ()):
+        screen.print(line(sentence))
+    picture = job.result.get("picture") or job.result.get("plot")
+    places = {"Checkpoint": job.checkpoint, "Plot": picture, "Log": job.result.get("log")}
     screen.print(line(", ".join(f"{name} {_word(value)}" for name, value in _chosen(job).items()), "dim"))
     for title, path in places.items():
         if path:
@@ -72,12 +73,19 @@ def show_job(screen: Screen, job: Job) -> None:
 
 
 def show_comparison(screen: Screen, jobs: Sequence[Job]) -> None:
+    from ..agent.experiments.report import differences
+    from ..training.reports.comparison import compare
+
     _show_curves(screen, jobs)
     rows = [["state", *(job.state for job in jobs)]]
     rows += [[name, *(_word(job.spec.get(name, "")) for job in jobs)] for name in _differences(jobs)]
     for name in dict.fromkeys(name for job in jobs for name in job.metrics):
         rows.append([name, *(figure(job.metrics[name]) if name in job.metrics else "" for job in jobs)])
     screen.table(["", *(job.id for job in jobs)], rows)
+    verdict = compare(jobs, differences(jobs))
+    for paragraph in filter(None, [verdict.opening, *verdict.closing]):
+        screen.print()
+        screen.print(plain(paragraph))
 
 
 def show_next_step(screen: Screen, job: Job) -> None:
@@ -87,6 +95,10 @@ def show_next_step(screen: Screen, job: Job) -> None:
         advice = f"For its log: surefoot jobs logs {job.id}"
     elif job.state != "succeeded":
         advice = f"To go on: surefoot jobs resume {job.id} --wait"
+    elif job.spec.get("architecture") in ("skip-gram", "cbow"):
+        advice = f'For nearest words and analogies: surefoot inspect "WORD - WORD + WORD" --model {job.id}'
+    elif job.spec.get("architecture") == "encoder-decoder":
+        advice = f"To try it: surefoot generate SOURCE --model {job.id}"
     elif job.spec.get("task") == "pretrain":
         advice = f"To sample from it: surefoot generate --model {job.id}"
     else:
@@ -95,18 +107,16 @@ def show_next_step(screen: Screen, job: Job) -> None:
 
 
 def save_curves(jobs: Sequence[Job], name: str, overwrite: bool) -> None:
-    from ..app.outputs import Output
+    from ..app.outputs import claim_image
+    from ..core.plots import draw
     from ..core.storage import default_home
-    from ..training.curves import save_image
+    from ..training.reports.pictures import plots_of
 
-    if (file := Path(name).expanduser()).suffix.lower() not in _IMAGE_SUFFIXES:
-        raise SurefootError(f"The plot's name must end in one of {', '.join(_IMAGE_SUFFIXES)}.")
-    if not (runs := _runs(jobs)):
+    image = claim_image(default_home(), name, overwrite)
+    if not (plots := plots_of(jobs, _labels(jobs))):
         raise SurefootError("There is no loss to plot: no training has been saved yet.")
-    output = Output.claim(default_home(), file, overwrite=overwrite)
-    save_image(runs, file)
-    output.remember()
-    stderr().unbroken(line(f"Saved {short_path(file)}"))
+    image.write(draw(plots, image.path.suffix[1:].lower()))
+    stderr().unbroken(line(f"Saved {short_path(image.path)}"))
 
 
 def drawn_curves(screen: Screen, jobs: Sequence[Job], height: int = PLOT_ROWS) -> Text:
@@ -128,13 +138,18 @@ def _show_curves(screen: Screen, jobs: Sequence[Job]) -> None:
 def _runs(jobs: Sequence[Job]) -> "Runs":
     from ..training import read_rows
 
+    labels = _labels(jobs)
+    return {labels[job.id] if len(jobs) > 1 else "": rows for job in jobs if (rows := read_rows(job.output))}
+
+
+def _labels(jobs: Sequence[Job]) -> dict[str, str]:
     differing = _differences(jobs)[:2]
-    runs = {}
-    for job in jobs:
-        words = [job.id[:6], *(f"{name} {brief(_word(job.spec.get(name)), 20)}" for name in differing)]
-        if rows := read_rows(job.output):
-            runs[" ".join(words) if len(jobs) > 1 else ""] = rows
-    return runs
+    return {
+        job.id: " ".join(
+            [job.id[:6], *(f"{name} {brief(_word(job.spec.get(name)), 20)}" for name in differing)]
+        )
+        for job in jobs
+    }
 
 
 def _chosen(job: Job) -> dict[str, Any]:

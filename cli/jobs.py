@@ -40,7 +40,8 @@ def show(
     names: Annotated[list[str], Argument(metavar="JOB...", help=f"{_NAMING} Name several to compare them.")],
     wait: Wait = False,
     plot: Annotated[
-        str | None, Option(metavar="FILE", help="Save the loss curves as a .png, .svg or .pdf.")
+        str | None,
+        Option(metavar="FILE", help="Save the loss curves and the other plots as a .png, .svg or .pdf."),
     ] = None,
     overwrite: Overwrite = False,
     as_json: Json = False,

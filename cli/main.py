@@ -8,7 +8,21 @@ from typing import Annotated
 
 import typer
 
-from . import ask, contamination, delegate, doctor, evals, generate, jobs, notes, records, serve, train, web
+from . import (
+    ask,
+    contamination,
+    delegate,
+    doctor,
+    evals,
+    generate,
+    inspect,
+    jobs,
+    notes,
+    records,
+    serve,
+    train,
+    web,
+)
 
 app = typer.Typer(
     add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
@@ -45,6 +59,7 @@ for command in (
     serve.serve,
     serve.mcp_config,
     generate.generate,
+    inspect.inspect,
     delegate.delegate,
     contamination.contamination,
     records.logs,

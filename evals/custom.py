@@ -13,7 +13,7 @@ from ..agent import Agent
 from ..agent.turn import Steps, Turn
 from ..agent.window import Prompt
 from ..core import Answer, Request, SurefootError, SystemMessage, UserMessage
-from .data import Row, read_rows
+from ..retrieval.data_files import Row, read_rows
 from .scoring import numerals
 from .scoring import scorers as scoring
 from .statistics import Pooled

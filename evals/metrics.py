@@ -30,6 +30,8 @@ class EvalResult(BaseModel, frozen=True):
     log: Path
     warnings: list[str] = []
     """Samples that were scored otherwise than the rest, and all that could not be checked."""
+    picture: Path | None = None
+    """The curves of a sweep over examples or samples."""
 
 
 def result_of(suite: Suite, log: Log, resumed: int = 0) -> EvalResult:
@@ -44,7 +46,9 @@ def result_of(suite: Suite, log: Log, resumed: int = 0) -> EvalResult:
         metrics["seconds"] = estimate([record.seconds for record in records])
     crashes = [f"sample {record.sample.id}: {record.error}" for record in records if record.error is not None]
     usual = [record for record in records if not record.sample.warning] or records
-    firsts = Counter(next(iter(record.scores or whole), "") for record in usual)
+    firsts = Counter(
+        next(iter(record.scores if suite.averages and record.scores else whole), "") for record in usual
+    )
     return EvalResult(
         suite=suite.name,
         n=len(records),
@@ -63,7 +67,7 @@ def result_of(suite: Suite, log: Log, resumed: int = 0) -> EvalResult:
 def measure(suite: Suite, records: Sequence[SampleRecord]) -> dict[str, Estimate]:
     """A metric that these records leave undefined, such as a share of nothing, is left out."""
     values: defaultdict[str, list[float]] = defaultdict(list)
-    for record in records:
+    for record in records if suite.averages else ():
         for name, value in record.scores.items():
             values[name].append(value)
     metrics = {name: estimate(values[name]) for name in sorted(values, key=_numbers_in_order)}

@@ -8,6 +8,7 @@ from ..core import SurefootError
 
 MAX_PARALLEL = 64
 MAX_CHAIN_STEPS = 200
+MAX_SHOTS, MAX_SAMPLES = 128, 64
 
 
 def split_at_commas(value: Any) -> Any:
@@ -17,6 +18,10 @@ def split_at_commas(value: Any) -> Any:
 _LIST = BeforeValidator(split_at_commas)
 _Names = Annotated[tuple[str, ...], Field(min_length=1), _LIST]
 _Lengths = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_CHAIN_STEPS)], ...], Field(min_length=1), _LIST]
+_Shots = Annotated[
+    tuple[Annotated[int, Field(ge=0, le=MAX_SHOTS)], ...], Field(min_length=1, max_length=16), _LIST
+]
+_Samples = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_SAMPLES)], ...], Field(min_length=1), _LIST]
 
 
 class EvalSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -31,6 +36,17 @@ class EvalSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     fresh: bool = Field(default=False, description="Start over, and do not resume an interrupted run.")
     check_training: bool = Field(
         default=True, description="Look for the samples in the training data of a model trained here."
+    )
+
+    shots: _Shots | None = Field(
+        default=None,
+        examples=[[0, 1, 4, 8]],
+        description="In-context learning: the numbers of few-shot examples to compare. The suite patterns suits it.",
+    )
+    samples: _Samples | None = Field(
+        default=None,
+        examples=[[1, 4, 8]],
+        description="Test-time compute: the numbers of samples to vote over. The suite arithmetic suits it.",
     )
 
     # Each of these is for the suites that name it in `Suite.options`. None leaves the choice to the suite.

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from ..agent import Agent
 from ..core import CallContext, Model, SurefootError, Toolset
 from ..retrieval import NotesIndex
-from .data import read_jsonl
+from ..retrieval.data_files import read_jsonl
 from .exhibits import Exhibit
 from .statistics import Estimate, Pooled
 
@@ -108,6 +108,8 @@ class Suite:
     """The fields of `EvalSpec` that it takes."""
     batches: bool = False
     """Whether samples may be solved at once. `solver` is then entered once for each thread."""
+    averages: bool = True
+    """Whether the mean of each score is a metric."""
     summarize: Callable[[Sequence[SampleRecord]], Mapping[str, Estimate | Pooled]] = lambda records: {}
     """The metrics that are not means of scores. It may be given any part of a run's records."""
     exhibits: Callable[[Sequence[SampleRecord]], Sequence[Exhibit]] = lambda records: ()

@@ -10,8 +10,8 @@ from types import ModuleType
 from typing import Any
 
 from ..core import SurefootError, Toolset
+from ..retrieval.data_files import Row, read_rows
 from .custom import CUSTOM, INPUT_FIELDS, samples_of, solver_with
-from .data import Row, read_rows
 from .suite import Suite
 
 _MODULE = "_surefoot_task"

@@ -24,6 +24,8 @@ class Plan:
     """Stored beside the spec for the command, so never a secret."""
     remarks: Sequence[str] = ()
     """For the person who starts it, such as files that it leaves out."""
+    hypothesis: str = ""
+    """What it tests by itself. Its result then says whether that was `confirmed`."""
 
 
 @dataclass(frozen=True)

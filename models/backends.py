@@ -53,11 +53,10 @@ class SharingBackend(Protocol):
 
 
 class DecoderBackend:
-    rewinds = True
-
     def __init__(self, decoder: Decoder, device: str = "cpu") -> None:
         self.decoder, self._device = decoder, device
         self.vocab_size = decoder.config.vocab_size
+        self.rewinds = decoder.config.architecture == "transformer"
 
     def new_cache(self) -> KVCache:
         return KVCache()

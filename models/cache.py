@@ -1,5 +1,7 @@
 """Keys and values of the tokens seen so far."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -14,6 +16,8 @@ class KVCache:
 
     def __init__(self) -> None:
         self.length = 0
+        self.states: dict[int, Any] = {}
+        """What layers keep that cannot be rewound: a recurrent state, or an encoder's keys and values."""
         self._layers: dict[int, Tensor] = {}  # [2, batch, kv_heads, capacity, head_width]
 
     def advance(self, count: int) -> Tensor:

@@ -1,5 +1,6 @@
 """The one chat renderer: messages and tools to token ids, through the model's own template."""
 
+import hashlib
 import json
 import re
 import uuid
@@ -17,6 +18,8 @@ from .wire import wire_message, wire_tool
 
 TAUGHT_CALLING = "knows_when_to_call"
 """In tokenizer_config.json: the template has no place for tools, but the model was finetuned on our listing."""
+TAUGHT_EXAMPLES = "learned_examples"
+"""In tokenizer_config.json: digests of the worked examples that finetuning has made needless."""
 
 # A word that a template looks for in a message, to change its mode: "/think".
 _SWITCH = re.compile(r"""["'](/\w+)["'] in """)
@@ -60,6 +63,13 @@ class ChatRenderer:
         # A tool model's template writes calls, and has no place for instructions.
         is_tool_model = self.has_native_tools and not self._has_system_role
         self.knows_when_to_call = is_tool_model or tokenizer.init_kwargs.get(TAUGHT_CALLING) is True
+
+    def needed(self, messages: Sequence[Message], lasting: int) -> Sequence[Message]:
+        """Without the worked examples among the first `lasting`, if the model was taught to do without just those."""
+        learned = self.tokenizer.init_kwargs.get(TAUGHT_EXAMPLES)
+        if not learned or examples_digest(messages[:lasting]) not in learned:
+            return messages
+        return without_examples(messages, lasting)
 
     def render(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> str:
         """The prompt for the next reply. Nothing in a message or a tool's spec becomes a control token."""
@@ -154,6 +164,14 @@ class ChatRenderer:
             )
         except Exception:  # templates raise whatever they like at what they do not support
             return False
+
+
+def examples_digest(fixed: Sequence[Message]) -> str:
+    return hashlib.sha256(json.dumps([[each.role, each.text] for each in fixed]).encode()).hexdigest()[:16]
+
+
+def without_examples(messages: Sequence[Message], lasting: int) -> list[Message]:
+    return [*(each for each in messages[:lasting] if isinstance(each, SystemMessage)), *messages[lasting:]]
 
 
 def _one_call_each(messages: Sequence[Message]) -> list[Message]:

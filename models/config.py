@@ -12,9 +12,14 @@ OWN_FAMILY = "surefoot"
 
 Positions = Literal["rotary", "sinusoidal", "learned"]
 Activation = Literal["swiglu", "gelu", "relu", "sigmoid"]
-Norm = Literal["rms", "layer", "none"]
+Norm = Literal["rms", "layer", "batch", "none"]
+Architecture = Literal["transformer", "rnn", "lstm", "encoder-decoder"]
 
-_OWN_CHOICES = {"positions": Positions, "activation": Activation, "norm": Norm}
+WRITES_NO_TEXT = "holds"
+"""In config.json, what a checkpoint is if it is no language model."""
+
+_OWN_CHOICES = {"positions": Positions, "activation": Activation, "norm": Norm, "architecture": Architecture}
+_GATES = {"rnn": 1, "lstm": 4}
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class DecoderConfig:
     kv_heads: int
     head_width: int
     mlp_width: int
+    """In a recurrent model, the size of each layer's state."""
     max_positions: int
     norm_eps: float = 1e-6
     rope_theta: float = 10_000.0
@@ -50,11 +56,16 @@ class DecoderConfig:
     positions: Positions = "rotary"
     activation: Activation = "swiglu"
     norm: Norm = "rms"
+    architecture: Architecture = "transformer"
 
     @property
     def is_standard(self) -> bool:
         """Whether it has the block that Hub models have."""
-        return (self.positions, self.activation, self.norm) == ("rotary", "swiglu", "rms")
+        return all(getattr(self, key) == getattr(DecoderConfig, key) for key in _OWN_CHOICES)
+
+    @property
+    def is_recurrent(self) -> bool:
+        return self.architecture in _GATES
 
     @property
     def up_width(self) -> int:
@@ -68,11 +79,17 @@ class DecoderConfig:
     @property
     def parameter_count(self) -> int:
         """Without the biases of linear layers."""
-        block = self.width * (self.qkv_width + self.heads * self.head_width + self.up_width + self.mlp_width)
+        width, hidden, layers = self.width, self.mlp_width, self.layers
+        attention = width * (self.qkv_width + self.heads * self.head_width)
+        block, norms = attention + width * (self.up_width + hidden), 2 * layers + 1
+        if self.is_recurrent:
+            block, norms = hidden * (_GATES[self.architecture] * (width + hidden + 2) + width), layers + 1
+        elif self.architecture == "encoder-decoder":
+            block, norms = 2 * block + attention, 2 * norms + layers
         rows = self.vocab_size * (1 if self.tied_head else 2)
         rows += self.max_positions if self.positions == "learned" else 0
-        normed = 2 * self.layers * (self.width + self.qk_norm * self.head_width) + self.width
-        return self.layers * block + rows * self.width + normed * {"rms": 1, "layer": 2, "none": 0}[self.norm]
+        normed = norms * width + 2 * layers * self.qk_norm * self.head_width
+        return layers * block + rows * width + normed * {"rms": 1, "none": 0}.get(self.norm, 2)
 
     def to_hub(self) -> dict[str, Any]:
         """The `config.json` of a model trained here, which has no biases. A standard one is a Llama."""
@@ -96,6 +113,8 @@ class DecoderConfig:
     @staticmethod
     def from_hub(hub: Mapping[str, Any], name: str) -> "DecoderConfig":
         """Read a `config.json`. Anything that would change the logits and is not implemented is refused."""
+        if held := hub.get(WRITES_NO_TEXT):
+            raise SurefootError(f"{name} holds {held}, and cannot write text.")
         rope = hub.get("rope_scaling") or hub.get("rope_parameters") or {}
         rope_type = rope.get("rope_type", rope.get("type", "default"))
         if feature := _unsupported_feature(hub, rope, rope_type):
@@ -123,7 +142,7 @@ class DecoderConfig:
             mlp_bias=family in ("llama", "smollm3") and hub.get("mlp_bias", False),
             qk_norm=family == "qwen3",
             tied_head=hub.get("tie_word_embeddings", family == "smollm3"),
-            **{key: hub[key] for key in _OWN_CHOICES if family == OWN_FAMILY},
+            **{key: hub[key] for key in _OWN_CHOICES if family == OWN_FAMILY and key in hub},
         )
 
 
@@ -147,6 +166,8 @@ def _unsupported_feature(hub: Mapping[str, Any], rope: Mapping[str, Any], rope_t
     }
     if hub.get("model_type") == OWN_FAMILY:
         refused |= {
-            f"{key} {hub[key]!r}": hub[key] not in get_args(kind) for key, kind in _OWN_CHOICES.items()
+            f"{key} {hub[key]!r}": hub[key] not in get_args(kind)
+            for key, kind in _OWN_CHOICES.items()
+            if key in hub
         }
     return next((feature for feature, present in refused.items() if present), None)

@@ -1,12 +1,12 @@
 """A decoder-only transformer: grouped-query attention, rotary positions, RMSNorm and SwiGLU.
 
-A model trained here may have older positions, norms and activations instead, to compare them.
+A model trained here may have older positions, norms and activations, or recurrent layers, to compare them.
 This forward pass serves training, the CPU and the GPU. On a CPU, kernel/ swaps in fast linear layers and a paged cache.
 """
 
 import math
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -42,8 +42,19 @@ class RMSNorm(nn.Module):
         return normed.to(x.dtype) * self.weight
 
 
+class BatchNorm(nn.BatchNorm1d):
+    """In training its statistics span the batch and all positions. Otherwise they are the running averages."""
+
+    def __init__(self, width: int, eps: float) -> None:
+        super().__init__(width, eps)
+        self.num_batches_tracked = None  # The averages decay at a fixed rate, so nothing need be counted.
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.flatten(0, -2)).view_as(input)
+
+
 def make_norm(config: DecoderConfig, width: int) -> nn.Module:
-    kind = {"rms": RMSNorm, "layer": nn.LayerNorm, "none": nn.Identity}[config.norm]
+    kind = {"rms": RMSNorm, "layer": nn.LayerNorm, "batch": BatchNorm, "none": nn.Identity}[config.norm]
     return kind(width, config.norm_eps)
 
 
@@ -154,9 +165,30 @@ class Block(nn.Module):
         self.mlp_norm = make_norm(config, config.width)
         self.mlp = MLP(config, dropout)
 
-    def forward(self, x: Tensor, rotation: Rotation, cache: Cache | None, kept: Kept = None) -> Tensor:
+    def forward(
+        self, x: Tensor, rotation: Rotation, cache: Cache | None, kept: Kept = None, between: Any = None
+    ) -> Tensor:
+        """`between` is an encoder-decoder's cross-attention."""
         x = self.attention(self.attention_norm(x), x, rotation, cache, kept)
+        x = between(x) if between else x
         return self.mlp(self.mlp_norm(x), x)
+
+
+class RecurrentBlock(nn.Module):
+    """It stands on the same residual stream as a transformer's block, so the two differ only across time."""
+
+    def __init__(self, config: DecoderConfig, layer: int, dropout: float) -> None:
+        super().__init__()
+        self.layer, kind = layer, nn.LSTM if config.architecture == "lstm" else nn.RNN
+        self.norm = make_norm(config, config.width)
+        self.cell = kind(config.width, config.mlp_width, batch_first=True)
+        self.output = ResidualLinear(config.mlp_width, config.width, False, dropout)
+
+    def forward(self, x: Tensor, rotation: Rotation, cache: Any, kept: Kept = None) -> Tensor:
+        states = cache.states if cache else {}
+        hidden, states[self.layer] = self.cell(self.norm(x), states.get(self.layer))
+        x = self.output(hidden, x)
+        return x if kept is None else x[:, kept]
 
 
 class Decoder(nn.Module):
@@ -167,7 +199,8 @@ class Decoder(nn.Module):
         if config.positions == "learned":
             self.position_embedding = nn.Embedding(config.max_positions, config.width)
         self.dropout = nn.Dropout(dropout)
-        self.blocks = nn.ModuleList(Block(config, layer, dropout) for layer in range(config.layers))
+        block = RecurrentBlock if config.is_recurrent else Block
+        self.blocks = nn.ModuleList(block(config, layer, dropout) for layer in range(config.layers))
         self.norm = make_norm(config, config.width)
         self.head: nn.Module = nn.Linear(config.width, config.vocab_size, bias=False)
         if config.tied_head:
@@ -180,16 +213,19 @@ class Decoder(nn.Module):
 
     def hidden(self, tokens: Tensor, cache: Cache | None = None, kept: Kept = None) -> Tensor:
         """What the last block gives, [batch, time, width]."""
-        count = tokens.shape[1]
-        x, rotation = self._embed(tokens, cache.advance(count) if cache else torch.arange(count))
-        x = self.dropout(x)
+        x, rotation = self.embed(tokens, cache)
         *blocks, last = self.blocks
         for block in blocks:
             x = block(x, rotation, cache)
         # Past the last attention no position feeds another, so only those that are wanted go on.
         return last(x, rotation, cache, kept)
 
-    def _embed(self, tokens: Tensor, positions: Tensor) -> tuple[Tensor, Rotation]:
+    def embed(self, tokens: Tensor, cache: Cache | None) -> tuple[Tensor, Rotation]:
+        count = tokens.shape[1]
+        x, rotation = self._placed(tokens, cache.advance(count) if cache else torch.arange(count))
+        return self.dropout(x), rotation
+
+    def _placed(self, tokens: Tensor, positions: Tensor) -> tuple[Tensor, Rotation]:
         x, width = self.embedding(tokens), self.config.width
         match self.config.positions:
             case "learned":

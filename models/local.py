@@ -10,6 +10,7 @@ from llguidance import LLMatcher
 from ..core import CallContext, Choice, Reply, Request, SurefootError, Usage, UserMessage
 from .backends import Backend, SharingBackend
 from .chat import ChatRenderer
+from .encoder_decoder import EncoderDecoder
 from .engine import Engine, common_prefix
 from .grammar import Grammars
 from .reply_text import END_THINK, THINK, ReplyText, without_streaming
@@ -37,13 +38,18 @@ class LocalModel:
             if (token.special or token.content.startswith("<|")) and token.content not in read_later
         }
 
+    @property
+    def is_encoder_decoder(self) -> bool:
+        return isinstance(getattr(self.backend, "decoder", None), EncoderDecoder)
+
     def spell(self, token: int) -> bytes:
         """What a token adds to a reply. Stray controls add nothing, nor do the spare rows of an embedding table."""
         is_silent = token in self._silent or token >= self._token_count
         return b"" if is_silent else self.grammars.tokenizer.decode_bytes([token])
 
     def prompt(self, request: Request) -> str:
-        return self.renderer.render(request.messages, request.tools) + self.renderer.defuse(request.start)
+        messages = self.renderer.needed(request.messages, request.lasting)
+        return self.renderer.render(messages, request.tools) + self.renderer.defuse(request.start)
 
     def count_tokens(self, request: Request) -> int:
         return len(self.renderer.encode(self.prompt(request)))
@@ -81,7 +87,8 @@ class LocalSession:
     def _save_lasting(self, request: Request, prompt: list[int]) -> None:
         if request.lasting and (sharing := self._model.sharing):
             renderer = self._model.renderer
-            alone = renderer.encode(renderer.render([*request.messages[: request.lasting], UserMessage("")]))
+            fixed = renderer.needed(request.messages[: request.lasting], request.lasting)
+            alone = renderer.encode(renderer.render([*fixed, UserMessage("")]))
             sharing.save(prompt[: common_prefix([prompt, alone])])
 
     def _require_room(self, count: int) -> None:

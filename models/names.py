@@ -4,6 +4,7 @@ from typing import Literal
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+SMALLEST_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DEFAULT_CONTEXT_WINDOW = 4096
 
 Device = Literal["auto", "cpu", "cuda", "mps"]

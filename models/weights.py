@@ -1,6 +1,7 @@
 """A decoder's weights under their Hub names. They load a layer at a time, so no second copy is held."""
 
-from itertools import product
+from collections.abc import Iterator
+from itertools import chain, product
 from pathlib import Path
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from ..core import CallContext
 from .config import DecoderConfig
 from .decoder import Decoder
+from .encoder_decoder import EncoderDecoder
 from .placement import Placement
 from .weight_files import WeightFiles
 
@@ -33,20 +35,24 @@ def block_projections(config: DecoderConfig) -> dict[str, dict[str, int]]:
     }
 
 
+def build_network(config: DecoderConfig, dropout: float = 0) -> Decoder:
+    return (EncoderDecoder if config.architecture == "encoder-decoder" else Decoder)(config, dropout)
+
+
 def empty_decoder(config: DecoderConfig) -> Decoder:
     with torch.device("meta"):
-        return Decoder(config)
+        return build_network(config)
 
 
 def load_decoder(folder: Path, config: DecoderConfig, placement: Placement, context: CallContext) -> Decoder:
-    files, decoder, layout = WeightFiles(folder), empty_decoder(config), _layout(config)
-    parameters = list(decoder.named_parameters())
-    for done, (name, empty) in enumerate(parameters, 1):
+    files, decoder = WeightFiles(folder), empty_decoder(config)
+    stored = list(_stored(decoder))
+    for done, (name, empty, parts) in enumerate(stored, 1):
         context.raise_if_cancelled()
         path, _, kind = name.rpartition(".")
-        value = files.read([f"{part}.{kind}" for part in layout[path]], empty.shape)
-        setattr(decoder.get_submodule(path), kind, nn.Parameter(value.to(placement.device, placement.dtype)))
-        context.report("Loading the model", done, len(parameters))
+        value = files.read(list(parts), empty.shape).to(placement.device, placement.dtype)
+        setattr(decoder.get_submodule(path), kind, nn.Parameter(value) if empty.requires_grad else value)
+        context.report("Loading the model", done, len(stored))
     if config.tied_head:
         decoder.head.weight = decoder.embedding.weight
     return decoder.eval()
@@ -62,13 +68,18 @@ def _layout(config: DecoderConfig) -> dict[str, dict[str, int]]:
     return layout
 
 
+def _stored(decoder: Decoder) -> Iterator[tuple[str, Tensor, dict[str, int]]]:
+    """Each tensor, with the stored ones that it stacks. A module that the Hub lacks keeps its own name."""
+    layout = _layout(decoder.config)
+    for name, value in chain(decoder.named_parameters(), decoder.named_buffers()):
+        path, _, kind = name.rpartition(".")
+        yield name, value, {f"{part}.{kind}": rows for part, rows in layout.get(path, {path: 0}).items()}
+
+
 def hub_weights(decoder: Decoder) -> dict[str, Tensor]:
     """Copies on the CPU, named so that `load_decoder` and transformers can read them."""
-    layout, weights = _layout(decoder.config), {}
-    for name, value in decoder.named_parameters():
-        path, _, kind = name.rpartition(".")
-        pieces = value.detach().split([rows or len(value) for rows in layout[path].values()])
-        weights |= {
-            f"{part}.{kind}": x.to("cpu", copy=True) for part, x in zip(layout[path], pieces, strict=True)
-        }
+    weights = {}
+    for _, value, parts in _stored(decoder):
+        pieces = value.detach().split([rows or len(value) for rows in parts.values()])
+        weights |= {part: x.to("cpu", copy=True) for part, x in zip(parts, pieces, strict=True)}
     return weights

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+import regex
 import Stemmer
 
 from .dates import folded
@@ -55,3 +56,10 @@ def match_phrase(text: str, languages: Iterable[str], is_prefix: bool = False) -
     text = text.replace('"', " ").replace("\0", " ")
     forms = dict.fromkeys(indexable(text, language) for language in languages) or [text]
     return "({})".format(" OR ".join(f'"{form}"' + " *" * is_prefix for form in forms))
+
+
+class AnyScript:
+    """A tokenizer for ROUGE, whose own drops every letter that is not in a to z."""
+
+    def tokenize(self, text: str) -> list[str]:
+        return regex.findall(r"[^\W_]+", indexable(text).casefold())

@@ -12,7 +12,7 @@ import json5
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from ..core import SurefootError
-from ..tools.function import describe_invalid
+from ..core.errors import describe_invalid
 from .client import split_command
 from .names import server_prefix
 from .transports import Command, Url

@@ -9,13 +9,13 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
 from ..core import CallContext, Cancelled, SurefootError, ToolError, ToolResult, ToolSpec
+from ..core.errors import describe_invalid
 from .coroutines import awaited
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _CONTEXT_TYPES = (CallContext, CallContext | None)
-_SHOWN_ERRORS = 5
 
 
 class _WithoutTitles(GenerateJsonSchema):
@@ -113,11 +113,6 @@ def unknown_tool(name: str, known: Sequence[ToolSpec]) -> ToolResult:
     return ToolResult(
         text=f"There is no tool named {name!r}. The tools are: {names}.", failure="unknown_tool"
     )
-
-
-def describe_invalid(error: ValidationError) -> str:
-    first = error.errors()[:_SHOWN_ERRORS]
-    return "; ".join(f"{'.'.join(map(str, e['loc'])) or 'value'}: {e['msg']}" for e in first)
 
 
 def _is_model(annotation: Any) -> bool:

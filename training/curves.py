@@ -1,10 +1,10 @@
 """Loss curves of one run or of several, for the terminal and as an image."""
 
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ..core.plots import Line, Plot, draw
 from .files import write_bytes
 from .results import Row
 
@@ -47,22 +47,14 @@ def as_text(runs: Runs, width: int = 80, height: int = 18, colour: bool = False)
     return "\n".join(line.rstrip() for line in lines)
 
 
-def save_image(runs: Runs, file: Path) -> None:
-    """The file's suffix gives the format."""
-    from matplotlib.figure import Figure
+def loss_plot(runs: Runs) -> Plot:
+    lines = [Line(c.label, c.steps, c.losses, is_faint=not c.is_validation) for c in _curves(runs)]
+    return Plot("Loss", "step", "loss", lines)
 
-    figure = Figure(figsize=(8, 4.5), layout="constrained")
-    axes = figure.subplots()
-    for curve in _curves(runs):
-        style = {"marker": "o", "markersize": 3} if curve.is_validation else {"alpha": 0.45, "linewidth": 1}
-        axes.plot(curve.steps, curve.losses, color=f"C{curve.run}", **style)
-    axes.set(xlabel="step", ylabel="loss (nats a token)")
-    axes.grid(alpha=0.3)
-    for label in axes.legend(axes.lines, [curve.label for curve in _curves(runs)]).get_texts():
-        label.set_parse_math(False)
-    image = io.BytesIO()
-    figure.savefig(image, format=file.suffix[1:] or "png", dpi=120)
-    write_bytes(file, image.getvalue())
+
+def save_image(plots: Sequence[Plot], file: Path) -> None:
+    """The file's suffix gives the format."""
+    write_bytes(file, draw(plots, file.suffix[1:] or "png"))
 
 
 def _curves(runs: Runs) -> Iterator[_Curve]:

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 
 import torch
 from torch import Tensor, distributed, nn
-from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.parallel import DistributedDataParallel
 
+from .data.sequences import UNSCORED, Example, Item, batch_at, count_scored, padded
 from .hardware import PLAIN_ATTENTION_TOKENS
+from .layer_probe import LayerProbe
 from .optimizers import new_optimizers
 from .recipe import Recipe
-from .sequences import UNSCORED, Example, batch_at, count_scored, padded
+from .results import Findings
+from .spec import LORA_KINDS
 from .subject import Subject
 
 
@@ -21,22 +24,31 @@ class Learner:
         self._recipe, self._subject, self._device = recipe, subject, device
         self._network = subject.network.to(device)
         self._is_mixed = precision == "bfloat16"
+        # A new model is measured in float32, as its checkpoint will run.
+        self._is_measured_mixed = self._is_mixed and recipe.kind in LORA_KINDS
         self.parameters = {name: p for name, p in self._network.named_parameters() if p.requires_grad}
+        # Batch normalisation's running averages.
+        kept = self._network.state_dict().keys()
+        self.tensors = self.parameters | {n: b for n, b in self._network.named_buffers() if n in kept}
         self.optimizers = new_optimizers(recipe, self.parameters, getattr(torch, precision))
         self._shared = DistributedDataParallel(self._network) if distributed.is_initialized() else None
         self.rank, self._ranks = (distributed.get_rank(), recipe.processes) if self._shared else (0, 1)
 
-    def step(self, step: int) -> float:
+    def step(self, step: int, probe: LayerProbe | None = None) -> float:
         """The batch's mean loss. If it or a gradient is not finite, the weights stay and the result is NaN."""
         recipe = self._recipe
         batch = batch_at(self._subject.examples, step, recipe.batch_size, recipe.seed)
         passes, scored = self._own_passes(batch), count_scored(batch)
-        self._seed_dropout(step)
+        torch.manual_seed(hash((recipe.seed, step, self.rank)))  # so that there is no generator to save
         self._network.train()
         self._network.zero_grad()
         total = torch.zeros((), device=self._device)
         for rows in passes:
-            with self._shared.no_sync() if self._shared and rows is not passes[-1] else nullcontext():
+            is_last = rows is passes[-1]
+            with (
+                self._shared.no_sync() if self._shared and not is_last else nullcontext(),
+                probe if probe and is_last else nullcontext(),
+            ):
                 loss, objective = self._losses(self._shared or self._network, rows, self._is_mixed)
                 # DDP takes the mean over processes, and each token must count alike.
                 (objective * self._ranks / scored).backward()
@@ -59,14 +71,19 @@ class Learner:
             optimizer.step()
 
     @torch.no_grad()
-    def measure(self, examples: Sequence[Example]) -> float:
-        """The mean loss. A new model is measured in float32, as its checkpoint will run."""
+    def measure(self, examples: Sequence[Item]) -> float:
+        """The mean loss."""
         self._network.eval()
-        is_mixed = self._is_mixed and self._recipe.task == "finetune"
+        is_mixed = self._is_measured_mixed
         losses = (
             self._losses(self._network, rows, is_mixed)[0].item() for rows in self._own_passes(examples)
         )
         return self.summed(sum(losses)) / count_scored(examples)
+
+    @torch.no_grad()
+    def findings(self) -> Findings:
+        self._network.eval()
+        return self._subject.conclude(partial(self._forward, self._network, self._is_measured_mixed))
 
     def summed(self, value: float) -> float:
         """Over all processes."""
@@ -76,26 +93,20 @@ class Learner:
         distributed.all_reduce(total)
         return total.item()
 
-    def _own_passes(self, examples: Sequence[Example]) -> list[Sequence[Example]]:
+    def _own_passes(self, examples: Sequence[Item]) -> list[Sequence[Item]]:
         own, size = examples[self.rank :: self._ranks], self._subject.rows_at_once
         return [own[start : start + size] for start in range(0, len(own), size)]
 
-    def _losses(self, network: nn.Module, rows: Sequence[Example], is_mixed: bool) -> tuple[Tensor, Tensor]:
-        """Summed over tokens: the cross-entropy, and that with label smoothing."""
+    def _losses(self, network: nn.Module, rows: Sequence[Item], is_mixed: bool) -> tuple[Tensor, Tensor]:
+        return self._subject.objective(partial(self._forward, network, is_mixed), rows)
+
+    def _forward(self, network: nn.Module, is_mixed: bool, rows: Sequence[Example]) -> tuple[Tensor, Tensor]:
         inputs, targets = (torch.from_numpy(x).to(self._device) for x in padded(rows, self._subject.pad_to))
-        scored, smoothing = targets != UNSCORED, self._recipe.label_smoothing
+        scored = targets != UNSCORED
         is_plain = is_mixed and self._device.type == "cpu" and inputs.shape[1] <= PLAIN_ATTENTION_TOKENS
         attention = _plain_attention() if is_plain else nullcontext()
         with attention, torch.autocast(self._device.type, torch.bfloat16, enabled=is_mixed):
-            logits = network(inputs, scored)
-        chances = logits.float().log_softmax(-1)
-        loss = functional.nll_loss(chances, targets[scored], reduction="sum")
-        return loss, (1 - smoothing) * loss - smoothing * chances.mean(-1).sum() if smoothing else loss
-
-    def _seed_dropout(self, step: int) -> None:
-        """From the step, so that there is no generator's state to save."""
-        if self._recipe.dropout:
-            torch.manual_seed(hash((self._recipe.seed, step, self.rank)))
+            return network(inputs, scored).float(), targets[scored]
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 
 from ..core import SurefootError
 from ..retrieval.document import Section, Unreadable
-from .corpus import SECTION_GAP, digest, joined, read_decoded, read_sections
-from .spec import Task
+from .data.corpus import SECTION_GAP, digest, joined, read_decoded, read_sections
+from .spec import LORA_KINDS, Task
 
 MANIFEST_FILE = "training_manifest.json"
 
@@ -23,7 +23,7 @@ class Source(BaseModel, frozen=True):
     trained_characters: int
     """The text from here on was held out."""
     held_out_lines: tuple[int, ...] = ()
-    """Of a file of conversations, counting from 1."""
+    """Of a file of conversations or pairs, counting from 1."""
 
 
 class Manifest(BaseModel, frozen=True):
@@ -33,7 +33,7 @@ class Manifest(BaseModel, frozen=True):
     """What that model was trained on is not known here."""
     recipe: dict[str, Any]
     sources: list[Source]
-    """None for a tool model, whose conversations follow from the seed."""
+    """None for a made-up task, which follows from the seed."""
 
 
 def read_manifest(checkpoint: Path) -> Manifest | None:
@@ -47,14 +47,15 @@ def read_manifest(checkpoint: Path) -> Manifest | None:
 
 def trained_sections(manifest: Manifest, source: Source) -> list[Section]:
     """The part of a file that training drew from, with its places. Held-out conversations are left blank."""
-    path, is_chats = Path(source.path), manifest.task == "finetune"
+    path = Path(source.path)
+    is_by_line = manifest.task in LORA_KINDS or manifest.recipe.get("architecture") == "encoder-decoder"
     try:
-        sections = [Section(read_decoded(path), 1)] if is_chats else read_sections(path)
+        sections = [Section(read_decoded(path), 1)] if is_by_line else read_sections(path)
     except Unreadable as cause:
         raise SurefootError(f"The model was trained on {path}, which is now unreadable: {cause}.") from None
     if digest(joined(sections)) != source.sha256:
         raise SurefootError(f"{path} has changed since the model was trained on it.")
-    if is_chats:
+    if is_by_line:
         lines, held_out = enumerate(sections[0].text.split("\n"), 1), set(source.held_out_lines)
         return [Section("\n".join("" if number in held_out else line for number, line in lines), 1)]
     kept, left = [], source.trained_characters

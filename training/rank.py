@@ -4,15 +4,16 @@ import os
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from torch import distributed
 
 from ..core import CallContext, Cancelled, SurefootError
+from .costs import estimate_one
 from .material import gather
 from .parallel import NEWS_MARK, News
-from .planning import estimate
 from .recipe import Recipe
 from .trainer import run_trainer
 
@@ -29,11 +30,11 @@ def main(meeting: Path, folder: Path) -> int:
     threading.Thread(target=_cancel_when_stdin_closes, args=[context], daemon=True).start()
     try:
         _join(recipe, rank, meeting)
-        material = gather(recipe, context)
+        material = replace(gather(recipe, context), recipe=recipe)
         tell(
             News(
                 trained=run_trainer(
-                    material, estimate(material), folder, context, lambda row: tell(News(row=row))
+                    material, estimate_one(material), folder, context, lambda row: tell(News(row=row))
                 )
             )
         )

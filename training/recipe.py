@@ -1,21 +1,45 @@
 """A spec with every default filled in, and what follows from it."""
 
 import math
-from typing import Any
+from bisect import bisect_left
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
 
-from ..models.config import DecoderConfig
-from .spec import FINETUNE_BASE, TrainSpec
+from ..models.config import Architecture, DecoderConfig
+from .spec import FINETUNE_BASE, LORA_KINDS, Kind, OptimizerKind, TrainSpec
 
-CONTEXTS = {"pretrain": 64, "tool-model": 256, "finetune": 2048}
 
-_BATCH_SIZES = {"pretrain": 12, "tool-model": 8, "finetune": 4}
-_STEPS = {"pretrain": 2000, "tool-model": 2000, "finetune": 500}
-_FEWEST_STEPS = {"pretrain": 100, "tool-model": 1, "finetune": 20}
-# The default run ends after about this many passes over the data, since more would only memorise it.
-_MOST_EPOCHS = {"pretrain": 16, "tool-model": math.inf, "finetune": 2}
+class Usual(NamedTuple):
+    """The defaults of one kind of run."""
+
+    context: int
+    batch_size: int
+    steps: int
+    most_epochs: float = math.inf
+    """The default run ends after about this many passes over the data, since more would only memorise it."""
+    fewest_steps: int = 1
+    validations: int = 20
+    pace: float = 1
+    """The learning rate, against the optimizer's usual one."""
+
+
+USUAL: dict[Kind, Usual] = {
+    "pretrain": Usual(64, 12, 2000, most_epochs=16, fewest_steps=100),
+    "scaling-law": Usual(64, 12, 600, most_epochs=4, fewest_steps=50, validations=5),
+    "recall": Usual(64, 16, 200, validations=5),
+    "encoder-decoder": Usual(64, 32, 500, most_epochs=30, fewest_steps=100, validations=10),
+    "word-vectors": Usual(5, 16, 1000, most_epochs=60, fewest_steps=20, validations=10),
+    "tool-model": Usual(256, 8, 2000, pace=0.5),
+    "grpo": Usual(256, 16, 100, validations=5, pace=0.05),
+    "finetune": Usual(2048, 4, 500, most_epochs=2, fewest_steps=20, validations=5),
+    "reward-model": Usual(2048, 8, 500, most_epochs=1, fewest_steps=20, validations=5, pace=0.5),
+    "dpo": Usual(2048, 8, 500, most_epochs=1, fewest_steps=20, validations=5, pace=0.5),
+}
+
 _EPOCHS_WITHOUT_DROPOUT = 4
-_RATES = {"adamw": 3e-3, "muon": 3e-3, "rmsprop": 1e-3, "sgd": 0.3}
+_RATES = {"adamw": 3e-3, "muon": 6e-3, "rmsprop": 1e-3, "sgd": 0.3}
 _LORA_RATES = {"adamw": 1e-3, "muon": 1e-3, "rmsprop": 3e-4, "sgd": 0.05}
+_WORD_RATES = {"skip-gram": 0.04, "cbow": 0.08}
 _TUNED_WIDTH = 128
 
 
@@ -24,6 +48,7 @@ class Recipe(TrainSpec, frozen=True):
     context: int = 2
     batch_size: int = 1
     learning_rate: float = 1
+    optimizer: OptimizerKind = "adamw"
     warmup_steps: int = 0
     weight_decay: float = 0
     dropout: float = 0
@@ -31,22 +56,42 @@ class Recipe(TrainSpec, frozen=True):
     @staticmethod
     def of(spec: TrainSpec, sequences: float = math.inf) -> "Recipe":
         """`sequences` is how many the training data holds."""
-        task = spec.task
-        batch_size = spec.batch_size or max(_BATCH_SIZES[task], spec.processes)
-        useful_steps = max(_MOST_EPOCHS[task] * sequences / batch_size, _FEWEST_STEPS[task])
-        steps = spec.steps or math.ceil(min(_STEPS[task], useful_steps))
+        usual, is_lora = USUAL[spec.kind], spec.kind in LORA_KINDS
+        batch_size = spec.batch_size or max(usual.batch_size, spec.processes)
+        useful_steps = max(usual.most_epochs * sequences / batch_size, usual.fewest_steps)
+        steps = spec.steps or math.ceil(min(usual.steps, useful_steps))
         repeats_data = steps * batch_size / sequences > _EPOCHS_WITHOUT_DROPOUT
+        optimizer = spec.optimizer or ("adamw" if is_lora else "muon")
         defaults: dict[str, Any] = {
             "steps": steps,
-            "context": CONTEXTS[task],
+            "context": usual.context,
             "batch_size": batch_size,
-            "learning_rate": _learning_rate(spec),
-            "warmup_steps": steps // 10,
-            "weight_decay": 0.001 if spec.optimizer == "sgd" else 0.1,  # It is scaled by the learning rate.
+            "optimizer": optimizer,
+            "learning_rate": _learning_rate(spec, optimizer) * usual.pace,
+            "warmup_steps": min(steps // 10, 20 + steps // 100),
+            "weight_decay": 0.001 if optimizer == "sgd" else 0.1,  # It is scaled by the learning rate.
             "dropout": 0.1 if repeats_data else 0,
-            "base_model": FINETUNE_BASE if task == "finetune" else None,
+            "base_model": FINETUNE_BASE if is_lora else None,
         }
-        return Recipe(**defaults | spec.model_dump(exclude_none=True))
+        if spec.kind == "word-vectors":
+            rate = _WORD_RATES[spec.architecture]
+            defaults |= {
+                "optimizer": "sgd",
+                "learning_rate": rate,
+                "warmup_steps": 0,
+                "weight_decay": 0,
+                "dropout": 0,
+            }
+        recipe = Recipe(**defaults | spec.model_dump(exclude_none=True))
+        # Word vectors go on getting better while the loss of their proxy task rises.
+        return recipe.changed(early_stopping=0) if spec.kind == "word-vectors" else recipe
+
+    def changed(self, **changes: Any) -> "Recipe":
+        return self.model_copy(update=changes)
+
+    @property
+    def usual(self) -> Usual:
+        return USUAL[self.kind]
 
     @property
     def base_source(self) -> str:
@@ -59,12 +104,14 @@ class Recipe(TrainSpec, frozen=True):
         if self.schedule == "constant":
             return self.learning_rate
         decayed = (step - 1 - self.warmup_steps) / (self.steps - self.warmup_steps)
-        return self.learning_rate * (1 + math.cos(math.pi * decayed)) / 2
+        return self.learning_rate * (
+            1 - decayed if self.schedule == "linear" else (1 + math.cos(math.pi * decayed)) / 2
+        )
 
     def decoder_config(self, vocab_size: int) -> DecoderConfig:
         # A gated MLP has three matrices and a plain one has two. At these widths they are about one size.
         hidden = 8 * self.width / 3 if self.activation == "swiglu" else 4 * self.width
-        return DecoderConfig(
+        transformer = DecoderConfig(
             vocab_size=vocab_size,
             width=self.width,
             layers=self.layers,
@@ -77,11 +124,20 @@ class Recipe(TrainSpec, frozen=True):
             activation=self.activation,
             norm=self.norm,
         )
+        config = replace(transformer, architecture=cast(Architecture, self.architecture))
+        if not config.is_recurrent:
+            return config
+        sizes = range(1, 16 * self.width + 64)
+        matched = bisect_left(
+            sizes,
+            transformer.parameter_count,
+            key=lambda size: replace(config, mlp_width=size).parameter_count,
+        )
+        return replace(config, mlp_width=sizes[matched])
 
 
-def _learning_rate(spec: TrainSpec) -> float:
-    if spec.task == "finetune":
-        return _LORA_RATES[spec.optimizer]
+def _learning_rate(spec: TrainSpec, optimizer: OptimizerKind) -> float:
+    if spec.kind in LORA_KINDS:
+        return _LORA_RATES[optimizer]
     # An adaptive optimizer moves every weight alike, so a wider layer's output moves further.
-    scale = 1 if spec.optimizer == "sgd" else min(1, _TUNED_WIDTH / spec.width)
-    return _RATES[spec.optimizer] * scale
+    return _RATES[optimizer] * (1 if optimizer == "sgd" else min(1, _TUNED_WIDTH / spec.width))

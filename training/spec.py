@@ -1,37 +1,53 @@
 """What to train and how. The descriptions serve as the flags' help and as the tool's schema."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from ..core import SurefootError
-from ..models.config import Activation, Norm, Positions
-from ..models.names import Device
+from ..models.config import Activation, Architecture, Norm, Positions
+from ..models.names import SMALL_MODEL, SMALLEST_MODEL, Device
 
-Task = Literal["pretrain", "tool-model", "finetune"]
+Task = Literal["pretrain", "tool-model", "finetune", "recall", "scaling-law", "reward-model", "dpo", "grpo"]
+WordModel = Literal["skip-gram", "cbow"]
+Kind = Literal[Task, "encoder-decoder", "word-vectors"]
 TokenizerKind = Literal["bpe", "word", "char"]
 Init = Literal["he", "xavier", "small"]
 OptimizerKind = Literal["adamw", "sgd", "rmsprop", "muon"]
 
-FINETUNE_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FINETUNE_BASE = SMALLEST_MODEL
 
-_NEW_MODEL = (
-    "tokenizer",
-    "vocab_size",
-    "layers",
-    "heads",
-    "width",
-    "positions",
-    "activation",
-    "norm",
-    "init",
-)
+TEXT_KINDS = ("pretrain", "scaling-law", "word-vectors")
+LORA_KINDS = ("finetune", "reward-model", "dpo")
+
+_BLOCK = ("heads", "positions", "activation")
+_NEW_MODEL = ("architecture", "tokenizer", "vocab_size", "layers", "width", "norm", "init", *_BLOCK)
 _FINETUNING = ("base_model", "from_runs", "lora_rank")
-_DOES_NOT_APPLY = {
+_DEEP_LEARNING = ("optimizer", "momentum", "weight_decay", "gradient_clip", "dropout", "label_smoothing")
+_DOES_NOT_APPLY: dict[Kind, tuple[str, ...]] = {
     "pretrain": _FINETUNING,
-    "tool-model": (*_FINETUNING, "data"),
+    "scaling-law": _FINETUNING,
+    "encoder-decoder": _FINETUNING,
+    "word-vectors": (
+        *_FINETUNING,
+        *_BLOCK,
+        *_DEEP_LEARNING,
+        "tokenizer",
+        "layers",
+        "norm",
+        "init",
+        "processes",
+    ),
+    "recall": (*_FINETUNING, "data", "vocab_size"),
+    "tool-model": ("from_runs", "lora_rank", "data"),
+    "grpo": ("from_runs", "lora_rank", "data", "label_smoothing", "processes"),
     "finetune": _NEW_MODEL,
+    "reward-model": (*_NEW_MODEL, "from_runs", "label_smoothing"),
+    "dpo": (*_NEW_MODEL, "from_runs", "label_smoothing"),
 }
+
+# What the recipe of word vectors says of these.
+_UNSET = {"optimizer": ("sgd",), "weight_decay": (0,), "dropout": (0,)}
 
 Paths = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
@@ -43,17 +59,24 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     task: Task = Field(
         default="pretrain",
-        description="pretrain a new model on text, make a new tool-model that uses the calculator, "
-        "or finetune an existing model with LoRA.",
+        description="pretrain learns from text. tool-model learns to use a calculator. finetune tunes on chats. "
+        "recall shows vanishing gradients and memory over long gaps. scaling-law sweeps sizes, fits a power law "
+        "and predicts a larger run. reward-model and dpo learn from preferences. grpo is reinforcement learning "
+        "with verified answers, beside supervised training.",
+    )
+    architecture: Literal[Architecture, WordModel] = Field(
+        default="transformer",
+        description="rnn and lstm are recurrent, and matched in size to the transformer. encoder-decoder translates "
+        "sequence to sequence, by default dates. skip-gram and cbow make word vectors (word2vec embeddings).",
     )
     data: Paths = Field(
         default=(),
-        description="Files or folders of text; the notes by default. To finetune, chat JSONL files.",
+        description="Files or folders of text, chats, pairs or preferences. By default the notes, or a made-up task.",
     )
     steps: int | None = Field(
-        default=None, ge=1, le=10**8, description="Training steps. Default 2000, or fewer for little data."
+        default=None, ge=1, le=10**8, description="Training steps. The default suits the task and the data."
     )
-    layers: int = Field(default=4, ge=1, le=1024, examples=[1, 4], description="Transformer layers.")
+    layers: int = Field(default=4, ge=1, le=1024, examples=[1, 4], description="Number of layers.")
     heads: int = Field(
         default=4, ge=1, le=1024, examples=[1, 4], description="Attention heads in each layer."
     )
@@ -65,7 +88,7 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         ge=2,
         le=2**20,
         examples=[16, 64],
-        description="Context length in tokens. Default 64 to pretrain.",
+        description="Context length in tokens, 64 to pretrain. For word vectors, the window on each side.",
     )
     batch_size: int | None = Field(
         default=None,
@@ -80,8 +103,8 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         examples=[0.0003, 0.003, 0.03],
         description="Peak learning rate. The default suits the optimizer and the width.",
     )
-    optimizer: OptimizerKind = Field(
-        default="adamw", description="The optimizer; sgd has momentum. A tool-model takes muon."
+    optimizer: OptimizerKind | None = Field(
+        default=None, description="The optimizer; sgd has momentum. Default muon, or adamw with LoRA."
     )
     momentum: float = Field(
         default=0.9, ge=0, lt=1, description="Momentum of sgd and muon, or beta1 of adamw."
@@ -89,10 +112,10 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     warmup_steps: int | None = Field(
         default=None,
         ge=0,
-        description="Warmup steps of the learning rate; 0 for no warmup. Default a tenth of steps.",
+        description="Warmup steps of the learning rate; 0 for no warmup. By default a few.",
     )
-    schedule: Literal["cosine", "constant"] = Field(
-        default="cosine", description="Cosine decay of the learning rate, or constant for no decay."
+    schedule: Literal["linear", "cosine", "constant"] = Field(
+        default="linear", description="Cosine or linear decay of the learning rate, or constant for no decay."
     )
     weight_decay: float | None = Field(
         default=None,
@@ -127,14 +150,15 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     positions: Positions = Field(default="rotary", description="Position encoding.")
     activation: Activation = Field(default="swiglu", description="Activation function.")
-    norm: Norm = Field(default="rms", description="Normalisation: RMSNorm, LayerNorm or none.")
+    norm: Norm = Field(default="rms", description="Normalisation: RMSNorm, LayerNorm, BatchNorm or none.")
     init: Init = Field(default="small", description="Weight initialisation.")
     seed: int = Field(default=0, ge=0, lt=2**63, description="Random seed.")
     base_model: str | None = Field(
-        default=None, description=f"The Hub id or folder to finetune. Default {FINETUNE_BASE}."
+        default=None, description=f"The Hub id, folder or job to tune. With LoRA, default {FINETUNE_BASE}."
     )
     from_runs: bool = Field(
-        default=False, description="Finetune on the assistant's own recorded runs that passed their checks."
+        default=False,
+        description=f"Teach the recorded runs that passed their checks to a smaller model. Default {SMALL_MODEL}.",
     )
     lora_rank: int = Field(default=16, ge=1, le=1024, description="Rank of the LoRA matrices.")
     device: Device = Field(default="auto", description="Where to train.")
@@ -149,22 +173,35 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def _infer(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        if given.get("base_model") or given.get("from_runs"):
-            return {"task": "finetune"} | given
-        return {"optimizer": "muon"} | given if given.get("task") == "tool-model" else given
+        return {"task": "finetune"} | given if given.get("base_model") or given.get("from_runs") else given
+
+    @property
+    def kind(self) -> Kind:
+        """Two kinds of architecture learn from data of their own kind, and so amount to tasks."""
+        if self.architecture in get_args(WordModel):
+            return "word-vectors"
+        return "encoder-decoder" if self.architecture == "encoder-decoder" else self.task
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        for name in _DOES_NOT_APPLY[self.task]:
-            if getattr(self, name) != TrainSpec.model_fields[name].default:
-                raise ValueError(f"{name} does not apply to the task {self.task}")
+        if self.kind != self.task != "pretrain":
+            raise ValueError(f"the architecture {self.architecture} does not apply to the task {self.task}")
+        self._refuse(_DOES_NOT_APPLY[self.kind], f"the task {self.kind}")
+        self._refuse(_NEW_MODEL if self.base_model else (), "a base_model, which has its own")
+        if self.batch_size and self.batch_size < self.processes:
+            raise ValueError(f"batch_size {self.batch_size} must be at least processes {self.processes}")
+        if self.architecture not in ("transformer", "encoder-decoder"):
+            return self
         if self.width % self.heads:
             raise ValueError(f"width {self.width} must be a multiple of heads {self.heads}")
         if self.positions == "rotary" and self.width // self.heads % 2:
             raise ValueError(f"rotary positions need an even width per head, not {self.width // self.heads}")
-        if self.batch_size and self.batch_size < self.processes:
-            raise ValueError(f"batch_size {self.batch_size} must be at least processes {self.processes}")
         return self
+
+    def _refuse(self, names: tuple[str, ...], owner: str) -> None:
+        for name in names:
+            if getattr(self, name) not in (TrainSpec.model_fields[name].default, *_UNSET.get(name, ())):
+                raise ValueError(f"{name} does not apply to {owner}")
 
     @classmethod
     def checked(cls, **fields: Any) -> Self:

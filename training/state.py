@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ..core import SurefootError
 from .files import replacing, write_bytes
+from .layer_probe import Readings
 from .learner import Learner
 from .results import Row
 
@@ -37,6 +38,8 @@ class History(BaseModel):
     rows: list[Row] = []
     recent_losses: list[float] = []
     """Those since the last row."""
+    layers: dict[int, Readings] = {}
+    """By step."""
 
     @property
     def validations(self) -> dict[int, float]:
@@ -54,15 +57,15 @@ class State:
     best: dict[str, Tensor] = field(default_factory=dict)
 
     def keep_as_best(self) -> None:
-        self.best = {name: p.detach().to("cpu", copy=True) for name, p in self.learner.parameters.items()}
+        self.best = {name: p.detach().to("cpu", copy=True) for name, p in self.learner.tensors.items()}
 
     @torch.no_grad()
     def set_weights(self, weights: dict[str, Tensor]) -> None:
         for name, value in weights.items():
-            self.learner.parameters[name].copy_(value)
+            self.learner.tensors[name].copy_(value)
 
     def save(self, folder: Path) -> None:
-        tensors = {f"weights/{name}": value for name, value in self.learner.parameters.items()}
+        tensors = {f"weights/{name}": value for name, value in self.learner.tensors.items()}
         tensors |= {f"best/{name}": value for name, value in self.best.items()}
         for number, optimizer in enumerate(self.learner.optimizers):
             for index, moments in optimizer.state_dict()["state"].items():

@@ -10,22 +10,23 @@ import torch
 
 from ..core import CallContext, Cancelled, SurefootError
 from ..models.placement import choose_placement, free_memory
-from .corpus import digest
-from .curves import save_image
+from .costs import Plan, require_memory
+from .data.corpus import digest
+from .data.sequences import count_scored
 from .files import write_bytes
 from .hardware import cpu_precision
+from .layer_probe import LayerProbe, layer_findings
 from .learner import Learner
 from .manifest import MANIFEST_FILE, Manifest
 from .material import Material
-from .planning import Plan, require_memory
-from .pretraining import new_subject
+from .objectives import NextToken
 from .recipe import Recipe
-from .results import CHECKPOINT_FOLDER, PLOT_FILE, ROWS_FILE, Row, Trained
-from .sequences import count_scored
+from .results import CHECKPOINT_FOLDER, PICTURE_FILE, PLOT_FILE, ROWS_FILE, Row, Trained
 from .state import History, State, save_checkpoint
+from .subjects import subject_of
 
 _ROWS = 100
-_ROWS_TO_A_VALIDATION = {"pretrain": 5, "tool-model": 5, "finetune": 20}
+_PROBES = 10
 _SAVE_SECONDS = 60
 _FEWEST_SAMPLED_TOKENS = 4096
 # Twenty validations then take a twentieth of the run, as a forward pass is a third of a step.
@@ -62,13 +63,8 @@ class _Trainer:
         self._context, self._on_row = context, on_row
         device, precision = _placement(recipe, plan)
         torch.manual_seed(recipe.seed)
-        if material.tokenizer is not None:
-            self._subject = new_subject(material, material.tokenizer, context)
-        else:
-            from .lora import lora_subject  # peft takes seconds to import
-
-            self._subject = lora_subject(material, precision, context)
-        self._learner = Learner(recipe, self._subject, device, precision)
+        self._subject = subject_of(material, precision, context)
+        self._learner = self._subject.learner or Learner(recipe, self._subject, device, precision)
         self._state = State(History(identity=_identity(material)), self._learner)
         self._state.restore(folder)
         self._started = time.monotonic() - self._state.history.seconds
@@ -87,14 +83,23 @@ class _Trainer:
             if self._learner.summed(self._context.cancel.is_set()):
                 self._save_state()
                 raise Cancelled
-            history.recent_losses.append(self._finite(self._learner.step(history.step + 1), history.step + 1))
-            history.step += 1
+            self._take_step()
             if history.step % math.ceil(steps / _ROWS) == 0 or history.step == steps:
                 self._add_row()
             if time.monotonic() - self._saved_at > _SAVE_SECONDS:
                 self._save_state()
         self._context.report("Validating")
         return self._finish()
+
+    def _take_step(self) -> None:
+        history, steps = self._state.history, self._recipe.steps
+        step = history.step + 1
+        is_probed = step in (1, steps) or step % math.ceil(steps / _PROBES) == 0
+        probe = LayerProbe(self._subject.layers) if is_probed and self._subject.layers else None
+        history.recent_losses.append(self._finite(self._learner.step(step, probe), step))
+        history.step = step
+        if probe:
+            history.layers[step] = probe.readings
 
     @property
     def _kept_step(self) -> int:
@@ -108,7 +113,7 @@ class _Trainer:
 
     def _add_row(self) -> None:
         recipe, history = self._recipe, self._state.history
-        is_due = (len(history.rows) + 1) % _ROWS_TO_A_VALIDATION[recipe.task] == 0
+        is_due = (len(history.rows) + 1) % (_ROWS // recipe.usual.validations) == 0
         validates = is_due or history.step == recipe.steps
         row = Row(
             step=history.step,
@@ -168,8 +173,10 @@ class _Trainer:
         loss = self._finite(self._learner.measure(held_out), history.step)
         if (worst := max(loss, history.validations[self._kept_step])) > _DIVERGED_LOSS:
             raise self._diverged(f"the validation loss is {worst:.3g}, far worse than guessing")
-        metrics: dict[str, int | float] = {"val_loss": loss, "perplexity": math.exp(loss)}
-        if characters := sum(len(document.held_out) for document in self._material.documents):
+        metrics: dict[str, int | float] = {"val_loss": loss}
+        if isinstance(self._subject.objective, NextToken):
+            metrics["perplexity"] = math.exp(loss)
+        if "perplexity" in metrics and (characters := sum(len(d.held_out) for d in self._material.documents)):
             metrics["bits_per_char"] = loss * count_scored(held_out) / characters / math.log(2)
         metrics |= {
             "train_loss": history.rows[-1].train_loss,
@@ -180,11 +187,11 @@ class _Trainer:
             "epochs": round(history.step * recipe.batch_size / len(self._subject.examples), 2),
             "seconds": round(time.monotonic() - self._started, 1),
         }
-        if self._learner.rank == 0:
-            save_image({"": history.rows}, self._folder / PLOT_FILE)
-        return Trained(
-            metrics=metrics, checkpoint=self._folder / CHECKPOINT_FOLDER, plot=self._folder / PLOT_FILE
+        places = {"checkpoint": CHECKPOINT_FOLDER, "plot": PLOT_FILE, "picture": PICTURE_FILE}
+        trained = Trained.model_validate(
+            {"metrics": metrics} | {k: self._folder / v for k, v in places.items()}
         )
+        return trained.plus(layer_findings(history.layers)).plus(self._learner.findings())
 
 
 def _placement(recipe: Recipe, plan: Plan) -> tuple[torch.device, str]:
@@ -199,5 +206,8 @@ def _placement(recipe: Recipe, plan: Plan) -> tuple[torch.device, str]:
 
 def _identity(material: Material) -> str:
     """A run may go on with other hardware, and with its data in another place."""
-    recipe = material.recipe.model_dump_json(exclude={"data", "device", "precision", "processes"})
+    ignored = {"data", "device", "precision", "processes"}
+    if material.recipe.architecture == "transformer":  # Version 0.1 had no other, and no such field.
+        ignored.add("architecture")
+    recipe = material.recipe.model_dump_json(exclude=ignored)
     return digest(" ".join([recipe, *(source.sha256 for source in material.sources)]))

@@ -15,7 +15,7 @@ from starlette.routing import Route
 from ..app.failures import describe
 from ..app.study.conversation_files import MAX_UPLOAD_BYTES
 from ..app.study.tasks import explain
-from ..tools.function import describe_invalid
+from ..core.errors import describe_invalid
 
 _MAX_JSON_BYTES = 1_000_000
 

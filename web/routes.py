@@ -135,6 +135,9 @@ def _jobs(desk: Desk) -> Table:
     def experiment(ids: str) -> Any:
         return job_reports.experiment(desk.settings, ids.split(","))
 
+    def picture(ids: str) -> Response:
+        return Response(job_reports.picture(desk.settings, ids.split(",")), media_type="image/png")
+
     def cancel(id: str) -> Any:
         return open_jobs(desk.settings).cancel(id)
 
@@ -147,6 +150,7 @@ def _jobs(desk: Desk) -> Table:
     return [
         ("GET", "jobs", lambda: job_reports.overview(desk.settings)),
         ("GET", "jobs/{ids}", experiment),
+        ("GET", "jobs/{ids}/picture", picture),
         ("POST", "jobs/{id}/cancel", cancel),
         ("POST", "jobs/{id}/resume", resume),
         ("GET", "evals/{name}", report),

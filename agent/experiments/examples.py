@@ -38,7 +38,7 @@ EXAMPLES = (
             "        start_training(init=init, seed=seed, batch_size=6)",
         ),
     ),
-    ("Request: make a diffusion model of my photos", f"{Opening.WORDS}\nI can only train on text."),
+    ("Request: make a diffusion model of my photos", f"{Opening.WORDS}\nNo setting makes such a model."),
     (
         "Request: is clipping any use? find out on my notes",
         program(

@@ -19,8 +19,8 @@ from ..turn import Steps, Turn
 from . import report
 from .examples import EXAMPLES, INSTRUCTIONS
 from .report import Report
-from .run import Confirm, Experiment, PlanJobs, data_of
-from .settings import CANNOT, SettingsCheck
+from .run import Confirm, Experiment, PlanJobs, Review, data_of
+from .settings import SettingsCheck, cannot
 
 DELEGATE = "delegate"
 
@@ -34,12 +34,17 @@ class ExperimentPolicy:
 
     plan: PlanJobs
     confirm: Confirm
+    review: Review
 
     def __call__(self, turn: Turn) -> Steps[Report]:
-        experiment = Experiment(turn, self.plan, self.confirm)
+        experiment = Experiment(turn, self.plan, self.confirm, self.review)
         try:
             run = yield from _agreed(turn)
-            return (yield from experiment.carry_out(run.held)) if run.held else _looked_at(turn, run)
+            return (
+                (yield from experiment.carry_out(run.held))
+                if run.held
+                else (yield from _looked_at(turn, run, self.review))
+            )
         except LimitReached as stop:
             reason, cause = _REASONS.get(stop.limit, stop.limit), str(stop)
         except SurefootError as error:
@@ -73,7 +78,7 @@ def _agreed(turn: Turn) -> Steps[Rehearsal]:
         has_fixed_tools=True,
     )
     if (opening := (yield from choose_opening(turn, brief, bar=0.5))) == Opening.WORDS:
-        raise LimitReached("unclear", f"{CANNOT} The settings of a run are: {', '.join(settings)}.")
+        raise LimitReached("unclear", f"{cannot(turn)} The settings of a run are: {', '.join(settings)}.")
     if opening == Opening.QUESTION:
         raise LimitReached("unclear", (yield from in_words(turn, brief, opening)).answer)
     vote = Vote(turn, brief, Stage(turn, tools, default_runner()), SettingsCheck(turn, brief.given))
@@ -92,7 +97,7 @@ def _background(turn: Turn, jobs: Sequence[Job]) -> str:
     return "\n".join("\n- ".join([title, *lines]) for title, lines in parts.items() if lines)
 
 
-def _looked_at(turn: Turn, run: Rehearsal) -> Report:
+def _looked_at(turn: Turn, run: Rehearsal, review: Review) -> Steps[Report]:
     """The records of the jobs that the program read. What it printed is not shown."""
     read = [result.data for _, result in run.calls if result.data]
     jobs = list(
@@ -101,5 +106,6 @@ def _looked_at(turn: Turn, run: Rehearsal) -> Report:
     logs = [f"The log of {data['id']} ends:\n```\n{data['log']}\n```" for data in read if data.get("log")]
     last = "".join(exchange.answer.answer for exchange in turn.history[-1:])
     if len(jobs) > 1 and not logs and all(job.has_ended and job.id in last for job in jobs):
-        return report.outcome(jobs, report.labels_of(jobs), report.differences(jobs))
+        conclude = yield from review(turn, [], [])
+        return report.outcome(jobs, report.labels_of(jobs), conclude(jobs, report.differences(jobs)))
     return report.states(jobs, "" if jobs else "There are no jobs.", "\n".join(logs))

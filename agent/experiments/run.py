@@ -12,7 +12,7 @@ from ..limits import LimitReached
 from ..planner.functions import LATER_MARK
 from ..turn import Steps, Turn
 from . import report
-from .report import Report
+from .report import Report, Verdict
 from .spec import Arguments, with_fitting_defaults
 
 LONG_SECONDS = 120
@@ -40,6 +40,10 @@ class Proposal:
 Confirm = Callable[[Proposal], bool]
 PlanJobs = Callable[[str, Sequence[Arguments]], list[Plan]]
 """Given a kind of job and several specs. It refuses what starting them all would, and starts nothing."""
+Conclude = Callable[[Sequence[Job], Sequence[str]], Verdict]
+"""Given jobs that have ended, and the settings that were varied."""
+Review = Callable[[Turn, Sequence[Plan], Sequence[str]], Steps[Conclude]]
+"""Given the plans, and the settings that were varied. It may use the model, which is gone once the waiting begins."""
 
 
 def call(turn: Turn, tool: str, **arguments: Any) -> Steps[dict[str, Any]]:
@@ -57,6 +61,7 @@ class Experiment:
     turn: Turn
     plan: PlanJobs
     confirm: Confirm
+    review: Review
     jobs: dict[str, Job] = field(default_factory=dict)
     """Those started so far, as last seen."""
     _labels: dict[str, str] = field(default_factory=dict)
@@ -77,6 +82,7 @@ class Experiment:
                 "unclear", f"Two of the runs would be the same ({labels[0]}). Give the values to compare."
             )
         described = [report.label(spec, list(dict.fromkeys([*given, "steps"]))) for spec in specs]
+        evals = self._eval_plans(calls)
         self._ask(self._proposal(calls, described, sum(plan.seconds or 0 for plan in plans)))
         ids = yield from self._start(calls)
         self._labels |= dict(
@@ -84,9 +90,10 @@ class Experiment:
         )
         if all(each.name == _CANCEL for each in calls):
             return report.states(list(self.jobs.values()))
+        conclude = yield from self.review(self.turn, [*plans, *evals], varied)
         yield Waiting(report.under_way(list(self.jobs.values()), self._labels))
         yield from self._wait()
-        return report.outcome(list(self.jobs.values()), self._labels, varied)
+        return report.outcome(jobs := list(self.jobs.values()), self._labels, conclude(jobs, varied))
 
     def _fitted(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
         schema = next(spec.input_schema for spec in self.turn.tools.list_tools() if spec.name == _TRAIN)
@@ -95,10 +102,13 @@ class Experiment:
             ToolCall(name=_TRAIN, arguments=next(runs)) if each.name == _TRAIN else each for each in calls
         ]
 
-    def _proposal(self, calls: Sequence[ToolCall], runs: Sequence[str], seconds: float) -> Proposal:
+    def _eval_plans(self, calls: Sequence[ToolCall]) -> list[Plan]:
         evals = [each.arguments for each in calls if each.name == _EVALUATE]
         models = [None if _source(each) is not None else each.get("model") for each in evals]
-        self.plan("eval", [each | {"model": model} for each, model in zip(evals, models, strict=True)])
+        return self.plan("eval", [each | {"model": model} for each, model in zip(evals, models, strict=True)])
+
+    def _proposal(self, calls: Sequence[ToolCall], runs: Sequence[str], seconds: float) -> Proposal:
+        evals = [each.arguments for each in calls if each.name == _EVALUATE]
         resumed = [
             self._status(each.arguments["id"], self.turn.context) for each in calls if each.name == _RESUME
         ]

@@ -27,9 +27,16 @@ _EXAMPLES = [
         ("keep the learning rate flat", "schedule", "Cosine decay, or constant.", "constant", "Yes"),
     ]
 ]
-CANNOT = (
-    "I can only train small language models, compare settings, evaluate models and look after those jobs."
-)
+
+
+def cannot(turn: Turn) -> str:
+    offers = (spec.description for spec in turn.tools.list_tools() if spec.name.startswith("start_"))
+    return " ".join(
+        [
+            "That is not something I can run. I can only do this:",
+            *(each.partition("\n")[0] for each in offers),
+        ]
+    )
 
 
 @dataclass
@@ -44,7 +51,7 @@ class SettingsCheck:
 
     def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
         if not run.program.names & {spec.name for spec in self.turn.tools.list_tools()}:
-            return replace(run, error=CANNOT, reason="unclear")
+            return replace(run, error=cannot(self.turn), reason="unclear")
         if run.error or not run.held:
             return run
         if None in run.program.literals:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ...agent import Agent, Conversation
@@ -11,7 +12,11 @@ from ...agent.experiments import DELEGATE, Confirm, ExperimentPolicy, Proposal, 
 from ...agent.experiments.spec import Arguments
 from ...core import Answer, CallContext, CallFinished, CallSummary, Event, Finished, SurefootError, Waiting
 from ...jobs import JobQueue, Plan
+from ...retrieval import NotesIndex
 from ...tools.jobs import job_tools
+from ...training.curves import save_image
+from ...training.reports.pictures import plots_of
+from ...training.reports.review import review
 from ..history.conversations import Conversations
 from ..history.records import Records
 from ..settings import Settings
@@ -27,8 +32,13 @@ def unattended(proposal: Proposal) -> bool:
     return proposal.seconds <= UNATTENDED_SECONDS
 
 
-def build_sub_agent(settings: Settings, base: Agent, queue: JobQueue, confirm: Confirm) -> Agent:
-    """With the model, aids and limits of `base`, and with caches of its own and only the job tools."""
+def build_sub_agent(
+    settings: Settings, base: Agent, queue: JobQueue, confirm: Confirm, notes: NotesIndex | None = None
+) -> Agent:
+    """With the model, aids and limits of `base`, and with caches of its own and only the job tools.
+
+    Its reports quote what `notes` claim.
+    """
 
     def plan_all(kind: str, specs: Sequence[Arguments]) -> list[Plan]:
         if queue.caps and len(specs) > queue.caps.queue_length:
@@ -40,7 +50,7 @@ def build_sub_agent(settings: Settings, base: Agent, queue: JobQueue, confirm: C
         return [queue.plan(kind, spec) for spec in specs]
 
     steps = settings.max_steps or _STEPS_FOR_A_RUN * settings.job_queue_length + _OTHER_STEPS
-    policy = ExperimentPolicy(plan_all, confirm)
+    policy = ExperimentPolicy(plan_all, confirm, partial(review, notes))
     return replace(base, tools=[job_tools(queue)], policy=policy, limits=replace(base.limits, steps=steps))
 
 
@@ -102,15 +112,9 @@ class Errand:
 
 
 def _plotted(report: Report, folder: Path) -> list[str]:
-    from ...training import read_rows
-    from ...training.curves import save_image
-
-    runs = [job for job in report.jobs if job.kind == "training" and job.state == "succeeded"]
-    if curves := {
-        report.labels.get(job.id) or job.id: rows for job in runs if (rows := read_rows(job.output))
-    }:
+    if plots := plots_of(report.jobs, report.labels):
         with suppress(OSError, SurefootError):  # A full disk should not cost the report too.
             folder.mkdir(mode=0o700, exist_ok=True)
-            save_image(curves, file := folder / f"loss-{runs[0].id}.png")
+            save_image(plots, file := folder / f"report-{report.jobs[0].id}.png")
             return [str(file)]
     return []

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...agent import NotesPolicy, ToolLoop
+from ...agent import NotesPolicy, Planner, ToolLoop
 from ...agent.agent import Policy
 from ...agent.turn import Steps, Turn
-from ...core import Answer, Draft, Sampling, Toolset
+from ...agent.window import Prompt
+from ...core import Answer, Draft, Request, Sampling, Toolset
 from ...tools.calculator import calculate
 from ..settings import Settings
 from ..state import absolute
@@ -21,14 +22,23 @@ _CONTINUED_LABEL = "Not an answer, since this model has only learned to continue
 def suited_to(settings: Settings, policy: Policy) -> Policy:
     """A model trained from nothing cannot read the notes assistant's prompts, so it does what it has learned."""
     folder = absolute(settings.model.removeprefix("hf:"))
-    if settings.base_url or not isinstance(policy, NotesPolicy) or not folder.is_dir():
+    if settings.base_url or not isinstance(policy, NotesPolicy | Planner) or not folder.is_dir():
         return policy
     from ...training import read_manifest
+    from ...training.spec import LORA_KINDS
 
     manifest = read_manifest(folder)
-    if manifest is None or manifest.task == "finetune":
+    if manifest and manifest.recipe.get("architecture") == "encoder-decoder":
+        return _translate
+    if manifest is None or manifest.task in LORA_KINDS or isinstance(policy, Planner):
         return policy
-    return _Calculating() if manifest.task == "tool-model" else _continue_question
+    return _Calculating() if manifest.task in ("tool-model", "grpo") else _continue_question
+
+
+def _translate(turn: Turn) -> Steps[Answer]:
+    request = Request(max_tokens=turn.model.context_window // 2)
+    reply = yield from turn.generate("translate", Prompt([], turn.messages), request, draft=True)
+    return Answer(status="answered", answer=reply.text)
 
 
 @dataclass
@@ -41,7 +51,7 @@ class _Calculating:
 
 
 def _continue_question(turn: Turn) -> Steps[Answer]:
-    from ...models.continuing import continue_text
+    from ...models.continuation import continue_text
     from ...models.local import LocalModel
 
     assert isinstance(turn.model, LocalModel)

@@ -14,7 +14,7 @@ from ...retrieval.erasure import former_names, index_files, renames
 from ...retrieval.readers.formats import MB
 from ...retrieval.rows import FileRecord
 from ...retrieval.walk import find_notes
-from ...training.corpus import digest, joined, read_decoded, read_sections
+from ...training.data.corpus import digest, joined, read_decoded, read_sections
 from ..history.sources import content_hash
 from ..state import INDEX_FOLDER
 from .fingerprints import Fingerprints

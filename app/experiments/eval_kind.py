@@ -7,11 +7,12 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, create_model
 
 from ...core import SurefootError, ToolError
+from ...core.errors import describe_invalid
 from ...core.hub import fetch_model
 from ...evals.spec import EvalSpec
+from ...evals.sweeps import hypothesis_of
 from ...jobs import JobKind, Plan
 from ...jobs.store import JobStore
-from ...tools.function import describe_invalid
 from ..settings import Settings
 from ..state import absolute, absolute_if_folder, is_id
 from . import orders, suites
@@ -27,8 +28,9 @@ class EvalKind:
     @property
     def kind(self) -> JobKind:
         description = (
-            "Start an eval suite in the background. Returns the job at once. To evaluate a model that a "
-            "training job made, give that job's id as model."
+            "Score a model on an eval suite, also against the number of examples or of samples.\nIt runs in the "
+            "background, and the job is returned at once. To evaluate a model that a training job made, give that "
+            "job's id as model."
         )
         names: Any = Literal[tuple(suite.name for suite in suites.SUITES if suite is not suites.TASKS)]  # type: ignore[valid-type]
         offered = create_model("EvalSpec", __base__=EvalSpec, suite=(names, Field(description="The suite.")))
@@ -66,7 +68,13 @@ class EvalKind:
         if on_cluster:
             notes = map(str, settings.notes if suites.uses_notes(spec) else ())
             inputs = orders.inputs([spec.suite, data, *notes], [model, settings.embedder])
-        return Plan(spec, orders.COMMAND, inputs=inputs, settings=orders.stored(settings))
+        return Plan(
+            spec,
+            orders.COMMAND,
+            inputs=inputs,
+            settings=orders.stored(settings),
+            hypothesis=hypothesis_of(spec),
+        )
 
 
 def _check_if_folder(model: str) -> None:

@@ -11,6 +11,7 @@ from ...evals.metrics import EvalResult, result_of
 from ...evals.reports.comparison import Comparison, compare
 from ...evals.reports.page import as_csv, as_html
 from ...evals.suite import Suite
+from ...evals.sweeps import Sweep
 from ...evals.tasks import load_task
 from ..erasure.redaction import REMOVED
 from ..job_queue import open_jobs
@@ -48,7 +49,9 @@ def open_log(settings: Settings, name: str | None) -> Log:
 def score_again(log: Log, task: str | None = None, scorers: Sequence[str] = ()) -> EvalResult:
     """By today's rules, or by other scorers. The log stays as it is."""
     suite, samples = _suite_of(log, task, must_score=True), [record.sample for record in log.records]
-    samples = with_scorers(samples, scorers) if scorers else samples
+    if scorers:  # A sweep keeps more in a target than the scorers need.
+        fitted = zip(samples, with_scorers(samples, scorers), strict=True)
+        samples = [new.model_copy(update={"target": old.target | new.target}) for old, new in fitted]
     records, blanked = [], []
     for record, sample in zip(log.records, samples, strict=True):
         if REMOVED not in repr([record.sample, record.output]):
@@ -101,6 +104,11 @@ def write_report(
 
 
 def _suite_of(log: Log, task: str | None, must_score: bool = False) -> Suite:
+    suite = _unswept(log, task, must_score)
+    return sweep.over(suite) if (sweep := Sweep.of(log.provenance.options)) else suite
+
+
+def _unswept(log: Log, task: str | None, must_score: bool) -> Suite:
     """A log may come from anyone, so a task's code runs only when the user names its file."""
     name = log.provenance.suite
     if task is not None:

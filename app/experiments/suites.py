@@ -11,8 +11,9 @@ from urllib.parse import urlsplit
 from ...agent import Agent, NotesPolicy, Planner
 from ...agent.shortlist import Shortlist
 from ...core import CallContext, SurefootError
+from ...core.plots import Plot, draw
+from ...core.storage import write_atomically
 from ...evals.custom import CUSTOM
-from ...evals.data import CSV_SUFFIXES
 from ...evals.metrics import EvalResult
 from ...evals.runner import Screen, load_samples, run_suite
 from ...evals.spec import SUITE_OPTIONS, EvalSpec
@@ -24,12 +25,15 @@ from ...evals.suites.clapnq import CLAPNQ
 from ...evals.suites.delegation import delegation_suite
 from ...evals.suites.gsm8k import GSM8K
 from ...evals.suites.notes_qa import FOLLOW_UPS, NOTES_QA, STUDY_QA
+from ...evals.suites.patterns import ARITHMETIC, PATTERNS
 from ...evals.suites.reliability import RELIABILITY
 from ...evals.suites.retrieval import RETRIEVAL
+from ...evals.sweeps import Sweep
 from ...evals.tasks import load_task
 from ...retrieval import Embedder, NotesIndex
+from ...retrieval.data_files import CSV_SUFFIXES
 from ...tools.code import CodeRunner
-from ...training.phrasings import EXPRESSIONS, OPENINGS, REQUESTS, is_held_out
+from ...training.data.phrasings import EXPRESSIONS, OPENINGS, REQUESTS, is_held_out
 from ..agents.builder import build_agent, open_model
 from ..scope import check_notes, pack_embedder, refresh_notes
 from ..settings import Settings
@@ -52,6 +56,8 @@ SUITES = [
     GSM8K,
     CALCULATOR,
     DELEGATION,
+    PATTERNS,
+    ARITHMETIC,
     CUSTOM,
 ]
 
@@ -82,9 +88,18 @@ def evaluate(settings: Settings, spec: EvalSpec, context: CallContext) -> EvalRe
         setup = _setup(settings, suite, data, _options(suite, spec), opened, context)
         screen = _screen(settings, context) if spec.check_training else None
         described, logs = _provenance(settings, spec), settings.home / "evals"
-        return run_suite(
+        result = run_suite(
             suite, setup, described, logs, spec.limit, spec.fresh, parallel=spec.parallel, screen=screen
         )
+    if not (plots := sweep_plots(spec, result)):
+        return result
+    with writing_to(settings.home):
+        write_atomically(picture := result.log.with_suffix(".png"), draw(plots))
+    return result.model_copy(update={"picture": picture})
+
+
+def sweep_plots(spec: EvalSpec, result: EvalResult) -> list[Plot]:
+    return sweep.plots(result.metrics) if (sweep := Sweep.of(dict(spec))) else []
 
 
 def _setup(
@@ -144,6 +159,11 @@ def _screen(settings: Settings, context: CallContext) -> Screen:
 
 
 def _suite_and_data(spec: EvalSpec) -> tuple[Suite, Path | None]:
+    suite, data = _named(spec)
+    return sweep.over(suite) if (sweep := Sweep.of(dict(spec))) else suite, data
+
+
+def _named(spec: EvalSpec) -> tuple[Suite, Path | None]:
     data, suffix = absolute(spec.data) if spec.data else None, Path(spec.suite).suffix
     if suffix == ".py":
         return load_task(absolute(spec.suite)), data

@@ -7,7 +7,8 @@ from typing import Any
 from ... import training
 from ...jobs import JobKind, Plan
 from ...jobs.store import JobStore
-from ...training.spec import FINETUNE_BASE, TrainSpec
+from ...training.spec import FINETUNE_BASE, LORA_KINDS, TrainSpec
+from ...training.studies import hypothesis_of
 from ..settings import Settings
 from . import orders
 from .confinement import Confinement
@@ -27,8 +28,9 @@ class TrainingKind:
     @property
     def kind(self) -> JobKind:
         description = (
-            "Start training a small language model in the background, on the user's notes unless data is "
-            "given. Returns the job at once. Give only the settings that matter: the defaults are good."
+            "Train a small transformer, RNN, LSTM, encoder-decoder or word vectors, or try a scaling law, a recall "
+            "task, a tool model, finetuning, a reward model, DPO or GRPO.\nIt runs in the background, and the job is "
+            "returned at once. Give only the settings that matter: the defaults are good."
         )
         # The recorded runs quote notes of any scope, and the rest is the user's to share out.
         return JobKind("training", description, TrainSpec, self._plan, ("from_runs", "device", "processes"))
@@ -38,8 +40,8 @@ class TrainingKind:
             return spec
         allowed = Confinement(self._settings, self._store)
         changes: dict[str, Any] = {"data": tuple(str(allowed.path(path)) for path in spec.data)}
-        if spec.task == "finetune":
-            changes["base_model"] = allowed.model(spec.base_model or FINETUNE_BASE)
+        if base := spec.base_model or (FINETUNE_BASE if spec.kind in LORA_KINDS else None):
+            changes["base_model"] = allowed.model(base)
         return spec.model_copy(update=changes)
 
     def _plan(self, fields: Mapping[str, Any], on_cluster: bool) -> Plan:
@@ -61,5 +63,6 @@ class TrainingKind:
             disk_bytes=plan.disk_bytes,
             inputs=inputs,
             settings=orders.stored(self._settings),
+            hypothesis=hypothesis_of(plan.recipe),
             remarks=[*remarks, f"{plan.parameters:,} parameters, {plan.recipe.steps:,} steps."],
         )

@@ -9,16 +9,17 @@ from pydantic import SecretStr
 from ... import training
 from ...agent import Aids
 from ...core import SurefootError
+from ...core.storage import write_atomically
 from ...evals.spec import EvalSpec
 from ...jobs.job import OUTPUT_FOLDER
 from ...jobs.store import JobStore
 from ...jobs.worker import Order, Report, Worker
-from ...training.results import CHECKPOINT_FOLDER
+from ...training.results import CHECKPOINT_FOLDER, PLOTS, PLOTS_FILE
 from ..settings import Settings
 from ..state import is_id
 from .eval_kind import EvalKind
 from .orders import without_credentials
-from .suites import evaluate
+from .suites import evaluate, sweep_plots
 from .training_kind import TrainingKind
 
 
@@ -67,7 +68,7 @@ def _train(spec: training.TrainSpec, output: Path, worker: Worker) -> None:
             state="succeeded",
             metrics=trained.metrics,
             checkpoint=str(trained.checkpoint),
-            result={"plot": str(trained.plot)},
+            result=trained.model_dump(mode="json", exclude={"metrics", "checkpoint", "plots"}),
         )
     )
 
@@ -76,7 +77,12 @@ def _evaluate(settings: Settings, spec: EvalSpec, worker: Worker) -> None:
     result = evaluate(settings, spec, worker.context)
     names = sorted(result.metrics, key=lambda name: name != result.main)  # `jobs list` shows the first.
     metrics = {name: result.metrics[name].value for name in names} | {"n": result.n}
-    worker.report(Report(state="succeeded", metrics=metrics, result=result.model_dump(mode="json")))
+    told = result.model_dump(mode="json")
+    if plots := sweep_plots(spec, result):
+        write_atomically(settings.home / PLOTS_FILE, PLOTS.dump_json(plots))
+    if gain := result.metrics.get("gain"):
+        told["confirmed"] = True if gain.low > 0 else False if gain.high < 0 else None
+    worker.report(Report(state="succeeded", metrics=metrics, result=told))
 
 
 def _settings(order: Order, output: Path) -> Settings:

@@ -7,8 +7,12 @@ from datetime import UTC, datetime
 from pydantic import BaseModel
 
 from ...agent.experiments import report
+from ...core import SurefootError
+from ...core.plots import draw
 from ...jobs import Job
-from ...training.results import Row, read_rows
+from ...training.reports.comparison import compare
+from ...training.reports.pictures import measured_plots
+from ...training.results import Row, read_plots, read_rows
 from ..job_queue import open_jobs
 from ..settings import Settings
 
@@ -40,7 +44,8 @@ class JobView(BaseModel, frozen=True):
 class Experiment(BaseModel, frozen=True):
     jobs: list[JobView]
     report: str
-    """The sub-agent's own comparison, once several jobs have all ended."""
+    """The sub-agent's own comparison, once the jobs have ended."""
+    has_picture: bool
 
 
 def overview(settings: Settings) -> Overview:
@@ -67,10 +72,17 @@ def experiment(settings: Settings, ids: Sequence[str]) -> Experiment:
         )
         for job in jobs
     ]
-    is_ready = len(jobs) > 1 and all(job.has_ended for job in jobs)
-    return Experiment(
-        jobs=views, report=report.outcome(jobs, labels, report.differences(jobs)).answer if is_ready else ""
-    )
+    is_ready = all(job.has_ended for job in jobs) and (len(jobs) > 1 or bool(jobs[0].result.get("summary")))
+    text = report.outcome(jobs, labels, compare(jobs, report.differences(jobs))).answer if is_ready else ""
+    return Experiment(jobs=views, report=text, has_picture=any(read_plots(job.output) for job in jobs))
+
+
+def picture(settings: Settings, ids: Sequence[str]) -> bytes:
+    """All but the loss curves, which the page draws itself."""
+    jobs = [open_jobs(settings).store.get(id) for id in ids]
+    if not (plots := measured_plots(jobs, report.labels_of(jobs))):
+        raise SurefootError("These jobs have drawn nothing.")
+    return draw(plots)
 
 
 def eval_report(settings: Settings, name: str) -> str:

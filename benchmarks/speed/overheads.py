@@ -17,7 +17,7 @@ from surefoot.training import TrainSpec
 from surefoot.training.hardware import cpu_precision
 from surefoot.training.learner import Learner
 from surefoot.training.material import gather
-from surefoot.training.pretraining import new_decoder, new_subject
+from surefoot.training.subjects.language import new_decoder, new_subject
 
 PROGRAM = """total = 0
 for city in ["Oslo", "Lima", "Pune", "Graz", "Cork"]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ...core import SurefootError
+from ...retrieval.data_files import CSV_SUFFIXES, Row, read_rows, read_text
 from ..custom import INPUT_FIELDS
-from ..data import CSV_SUFFIXES, Row, read_rows, read_text
 
 MAX_ITEMS = 20_000
 MAX_ITEM_CHARS = 20_000

@@ -8,12 +8,12 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ...core.plots import draw
 from ..exhibits import Plot, Table
 from ..log import Log
 from ..metrics import EvalResult
 from ..suite import SampleRecord, Suite
 from .comparison import COLUMNS, Comparison, rows_of
-from .plots import draw
 
 _FORMULA = re.compile(r"[\s\x00-\x1f]*[-=+@＝＋－＠]|[\t\r]")
 _SHOWN_APART = {"transcript", "answer"}
@@ -34,7 +34,9 @@ def as_html(suite: Suite, log: Log, result: EvalResult, comparison: Comparison |
     return page.render(
         log=log,
         result=result,
-        plots=[(e.title, base64.b64encode(draw(e, "svg")).decode()) for e in exhibits if isinstance(e, Plot)],
+        plots=[
+            (e.title, base64.b64encode(draw([e], "svg")).decode()) for e in exhibits if isinstance(e, Plot)
+        ],
         tables=[exhibit for exhibit in exhibits if isinstance(exhibit, Table)],
         failures=[_failure(record) for record in log.records if record.failed],
         flagged=log.provenance.flagged or {},

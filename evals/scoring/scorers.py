@@ -9,7 +9,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from ...retrieval.words import indexable
+from ...retrieval.words import AnyScript, indexable
 from ..statistics import Pooled
 from .numerals import as_number, last_number, numbers_in, rounds_to
 
@@ -89,18 +89,11 @@ def numeric(answer: str, target: str, decimal_comma: bool = False) -> float:
     return value is not None and any(rounds_to(each, value) for each in last_number(answer, decimal_comma))
 
 
-class _AnyScript:
-    """The library's own tokenizer drops every letter that is not in a to z."""
-
-    def tokenize(self, text: str) -> list[str]:
-        return regex.findall(r"[^\W_]+", indexable(text).casefold())
-
-
 def _rouge(kind: str) -> Callable[[str, str], float]:
     def f_measure(answer: str, target: str) -> float:
         from rouge_score.rouge_scorer import RougeScorer
 
-        return RougeScorer([kind], tokenizer=_AnyScript()).score(target, answer)[kind].fmeasure
+        return RougeScorer([kind], tokenizer=AnyScript()).score(target, answer)[kind].fmeasure
 
     return f_measure
 

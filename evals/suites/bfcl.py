@@ -23,7 +23,7 @@ from ...core import (
     ToolResult,
     ToolSpec,
 )
-from ..data import jsonl_rows
+from ...retrieval.data_files import jsonl_rows
 from ..exhibits import Table
 from ..suite import Output, Sample, SampleRecord, Setup, Solve, Suite
 from ..transcript import transcript

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from ...agent.turn import Steps, Turn
 from ...agent.window import Prompt
 from ...core import Answer, Request, UserMessage
+from ...retrieval.data_files import jsonl_rows
 from ...tools.calculator import calculate
-from ..data import jsonl_rows
 from ..exhibits import Table
 from ..scoring.scorers import as_number, numeric
 from ..statistics import Estimate, paired_difference

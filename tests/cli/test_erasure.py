@@ -20,7 +20,7 @@ from surefoot.core import Answer, Checked, Finished, Prompted, Reply, UserMessag
 from surefoot.jobs import Job
 from surefoot.jobs.store import JobStore
 from surefoot.training import TrainSpec
-from surefoot.training.corpus import digest
+from surefoot.training.data.corpus import digest
 
 WORD = "zqxkvbril7"
 SECRET = f'The café’s safe opens with "{WORD}" and a quarter turn to the left.'

@@ -4,19 +4,24 @@ from datetime import UTC, datetime
 
 import pytest
 
-from surefoot.agent.experiments.report import outcome
+from surefoot.agent.experiments import report as reports
 from surefoot.app.experiments.suites import DELEGATION
 from surefoot.evals.suite import Sample
 from surefoot.jobs import Job
 from surefoot.training.recipe import Recipe
+from surefoot.training.reports.comparison import compare
 
 
-def run(loss, state="succeeded", bits=1.0, **settings):
+def outcome(jobs, labels, varied):
+    return reports.outcome(jobs, labels, compare(jobs, varied))
+
+
+def run(loss, state="succeeded", bits=1.0, result=None, **settings):
     spec = Recipe(**{"steps": 500} | settings).model_dump(mode="json")
     metrics, now = {"val_loss": loss, "bits_per_char": bits}, datetime.now(UTC)
     return Job(
         id="abcdef012345", kind="training", state=state, spec=spec, metrics=metrics, created=now, output="o"
-    )
+    ).model_copy(update={"result": result or {}})
 
 
 def report_on(with_warmup, without):
@@ -50,6 +55,28 @@ def test_tokenizers_are_ranked_by_bits_for_a_character():
 def test_a_default_that_moved_with_the_compared_setting_is_named():
     jobs = [run(4.0, optimizer="adamw", learning_rate=0.003), run(5.0, optimizer="sgd", learning_rate=0.3)]
     assert "also differ in learning_rate" in outcome(jobs, {}, ["optimizer"]).answer
+
+
+def test_the_report_shows_what_differed_inside_the_layers_of_the_run_that_lost():
+    def signals(slope, output):
+        return {"signals": {"slope": [slope, slope], "output": [1, output]}}
+
+    jobs = [
+        run(4.0, activation="relu", result=signals(0.7, 1.1)),
+        run(5.0, activation="sigmoid", result=signals(0.24, 1)),
+    ]
+    answer = outcome(jobs, {}, ["activation"]).answer
+    assert "activation sigmoid differed" in answer and "at the first step: 0.24 against 0.7" in answer
+    assert "Size of the activations" not in answer
+
+
+def test_runs_that_name_a_share_are_ranked_by_it_and_not_by_their_loss():
+    jobs = [
+        run(loss, task="recall", architecture=name, result={"main": "accuracy"})
+        for name, loss in (("rnn", 1), ("lstm", 2))
+    ]
+    jobs[0].metrics["accuracy"], jobs[1].metrics["accuracy"] = 0.3, 0.9
+    assert "architecture lstm did better" in outcome(jobs, {}, ["architecture"]).answer
 
 
 def test_a_failed_run_gives_no_figure_and_wins_nothing():

@@ -9,7 +9,7 @@ __all__ = ["loaded", "no_outside_settings", "surefoot"]
 @pytest.fixture(autouse=True)
 def no_plot(monkeypatch):
     """Drawing one takes longer than a tiny run."""
-    monkeypatch.setattr("surefoot.training.trainer.save_image", lambda runs, file: None)
+    monkeypatch.setattr("surefoot.training.runner.save_image", lambda runs, file: None)
 
 
 @pytest.fixture(scope="session")

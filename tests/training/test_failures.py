@@ -41,6 +41,9 @@ def files_limited_to(size):
         ({"heads": 3}, "multiple of heads"),
         ({"heads": 16}, "even width"),
         ({"lora_rank": 4}, "lora_rank does not apply"),
+        ({"architecture": "cbow"}, "heads does not apply to the task word-vectors"),
+        ({"architecture": "encoder-decoder", "task": "recall"}, "does not apply to the task recall"),
+        ({"task": "scaling-law"}, "fewer than 4 narrower models"),
         ({"processes": 5}, "at least processes"),
         ({"data": ()}, "no data"),
         ({"data": "absent.txt"}, "does not exist"),
@@ -72,9 +75,16 @@ def test_a_folder_is_read_as_notes_are_and_what_is_left_out_is_named(tmp_path):
     assert plan(tiny_spec(tmp_path)).skipped == [(tmp_path / "b.md", "a copy of a.md")]
 
 
-@pytest.mark.parametrize("optimizer", ["adamw", "sgd", "rmsprop", "muon"])
-def test_j2_a_run_stopped_twice_ends_as_an_unbroken_one(optimizer, corpus, tmp_path):
-    changes = {"optimizer": optimizer, "dropout": 0.1}
+@pytest.mark.parametrize(
+    "choice",
+    [
+        *({"optimizer": each} for each in ("adamw", "sgd", "rmsprop", "muon")),
+        {"norm": "batch"},
+        {"architecture": "lstm"},
+    ],
+)
+def test_j2_a_run_stopped_twice_ends_as_an_unbroken_one(choice, corpus, tmp_path):
+    changes = choice | {"dropout": 0.1}
     unbroken = train_tiny(corpus, tmp_path / "unbroken", **changes)
     for step in (3, 7):
         with pytest.raises(Cancelled):
@@ -113,7 +123,7 @@ def test_j3_a_loss_that_turns_nan_fails_and_the_last_good_checkpoint_loads(patie
 
 def test_j3_a_loss_that_explodes_without_nan_is_no_success(corpus, tmp_path):
     with pytest.raises(SurefootError, match="far worse than guessing"):
-        train_tiny(corpus, tmp_path, learning_rate=3, weight_decay=0)
+        train_tiny(corpus, tmp_path, optimizer="adamw", learning_rate=3, weight_decay=0)
     assert not (tmp_path / "checkpoint").exists()
 
 

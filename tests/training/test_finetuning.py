@@ -26,7 +26,7 @@ from surefoot.core import (
 from surefoot.models import load_model
 from surefoot.models.chat import ChatRenderer
 from surefoot.training import TrainSpec, plan, read_manifest, read_rows, train
-from surefoot.training.chats import read_chat_file, teaches_when_to_call
+from surefoot.training.data.chats import read_chat_file, teaches_when_to_call
 from surefoot.training.material import gather
 
 TOOLLESS_TEMPLATE = (

@@ -12,22 +12,23 @@ from surefoot.core import CallContext
 from surefoot.models import load_model
 from surefoot.training import TrainSpec, plan, read_manifest, read_rows
 from surefoot.training.curves import as_text
+from surefoot.training.data.sequences import batch_at
+from surefoot.training.data.vocabulary import END, encode, train_tokenizer
 from surefoot.training.manifest import trained_texts
 from surefoot.training.material import gather
 from surefoot.training.optimizers import Muon
-from surefoot.training.pretraining import new_decoder, new_subject
 from surefoot.training.recipe import Recipe
-from surefoot.training.sequences import batch_at
-from surefoot.training.vocabulary import END, encode, train_tokenizer
+from surefoot.training.subjects.language import new_decoder, text_subject
 
 CHOICES = {
     "tokenizer": ["bpe", "word"],
     "positions": ["sinusoidal", "learned"],
     "activation": ["gelu", "relu", "sigmoid"],
-    "norm": ["layer", "none"],
+    "architecture": ["rnn", "lstm"],
+    "norm": ["layer", "batch", "none"],
     "init": ["he", "xavier"],
-    "optimizer": ["sgd", "rmsprop", "muon"],
-    "schedule": ["constant"],
+    "optimizer": ["sgd", "rmsprop", "adamw"],
+    "schedule": ["constant", "cosine"],
     "warmup_steps": [0],
     "momentum": [0.5],
     "weight_decay": [0],
@@ -64,7 +65,9 @@ def test_each_choice_changes_the_run_learns_and_loads_with_the_loss_it_reported(
     assert run.metrics["val_loss"] != usual.metrics["val_loss"]
     assert run.metrics["val_loss"] < rows[0].train_loss
     assert loss_of(run.checkpoint, corpus) == pytest.approx(run.metrics["val_loss"], rel=1e-5)
-    stored = sum(torch.tensor(weight).numel() for weight in weights_of(run.checkpoint).values())
+    stored = sum(
+        torch.tensor(w).numel() for name, w in weights_of(run.checkpoint).items() if "running" not in name
+    )
     assert run.metrics["parameters"] == stored
 
 
@@ -96,7 +99,7 @@ def test_training_never_sees_the_last_tenth(tmp_path):
     (file := tmp_path / "text.txt").write_text("ab" * 450 + "Z" * 100)
     material = gather(tiny_spec(file), CallContext())
     subject, marker = (
-        new_subject(material, material.tokenizer, CallContext()),
+        text_subject(material, material.tokenizer),
         material.tokenizer.token_to_id("Z"),
     )
     batches = [batch_at(subject.examples, step, 4, 0) for step in range(1, 200)]
@@ -113,9 +116,10 @@ def test_early_stopping_ends_an_overfitting_run_and_keeps_its_best_weights(tmp_p
 
 
 def test_the_rate_warms_up_in_a_line_and_falls_on_a_cosine(corpus):
-    recipe = Recipe.of(tiny_spec(corpus, steps=110, warmup_steps=10, learning_rate=1))
+    recipe = Recipe.of(tiny_spec(corpus, steps=110, warmup_steps=10, learning_rate=1, schedule="cosine"))
     rates = [recipe.rate_at(step) for step in (1, 5, 10, 11, 61, 110)]
     assert rates == pytest.approx([0.1, 0.5, 1, 1, 0.5, 0], abs=1e-3)
+    assert recipe.changed(schedule="linear").rate_at(36) == pytest.approx(0.75)
 
 
 @pytest.mark.parametrize(("init", "variance"), [("he", 2 / 128), ("xavier", 1 / 128), ("small", 0.4 / 128)])

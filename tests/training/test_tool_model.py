@@ -11,8 +11,9 @@ from surefoot.core import Request, SystemMessage, UserMessage
 from surefoot.evals.suites.calculator import REWORDED
 from surefoot.models import load_model
 from surefoot.tools.calculator import calculate
-from surefoot.training import TrainSpec, phrasings, train
-from surefoot.training.calculator_chats import calculator_chats
+from surefoot.training import TrainSpec, train
+from surefoot.training.data import phrasings
+from surefoot.training.data.calculator_chats import calculator_chats
 
 
 def whole_numbers(text):

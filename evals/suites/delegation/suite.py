@@ -112,7 +112,7 @@ def _invented(sample: Sample, output: Output) -> list[Decimal]:
     """Figures of the report that are in no job's record, even rounded, and that the request did not give."""
     seen = [job for data in output["seen"] for job in data.get("jobs", [data]) if "spec" in job]
     records = [*output["started"], *seen]
-    parts = [[job[key] for key in ("spec", "metrics", "progress", "error")] for job in records]
+    parts = [[job[key] for key in ("spec", "metrics", "progress", "error", "result")] for job in records]
     known = numbers_in(_ID_OR_PATH.sub("", f"{json.dumps(parts)} {in_digits(sample.text)}"))
     return [
         stated

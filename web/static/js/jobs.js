@@ -15,7 +15,7 @@ const TONES = { succeeded: "good", failed: "bad", lost: "bad", cancelled: "warn"
 
 const isUnfinished = (job) => job.state === "queued" || job.state === "running";
 const titleOf = ({ kind, spec }) =>
-  kind === "eval" ? `Eval: ${spec.suite.split("/").pop()}` : `Training: ${[spec.task, spec.steps && `${figure(spec.steps)} steps`].filter(Boolean).join(", ")}`;
+  kind === "eval" ? `Eval: ${spec.suite.split("/").pop()}` : `Training: ${[spec.task, spec.architecture !== "transformer" && spec.architecture, spec.steps && `${figure(spec.steps)} steps`].filter(Boolean).join(", ")}`;
 const StateBadge = ({ job }) => html`<span class="badge ${TONES[job.state] ?? ""}">${job.state}</span>`;
 const Back = () => html`<a class="button small" href="#/jobs"><${Icon} name="arrow-left" />All experiments</a>`;
 
@@ -91,6 +91,9 @@ export function Experiment({ ids }) {
         ${error && html`<${Problem}>${error.message}<//>`}
         ${value?.report && html`<section class="card"><${Markdown} text=${value.report} /></section>`}
         ${runs.length > 0 && html`<section class="card"><${Curves} runs=${runs} /></section>`}
+        ${value?.has_picture && html`
+          <section class="card"><img class="picture" alt="Plots of what the runs measured"
+            src=${address(`jobs/${views.filter(({ job }) => job.state === "succeeded").map(({ job }) => job.id)}/picture`)} /></section>`}
         ${views.map((view) => html`<${JobCard} key=${view.job.id} ...${view} isAlone=${views.length === 1} />`)}
       </div>
     </div>`;

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..core import CallContext, SurefootError
-from ..models.chat import ChatRenderer
+from ...core import CallContext, SurefootError
+from ...models.chat import ChatRenderer
 from .chats import Chat
 
 UNSCORED = -100
@@ -24,10 +24,19 @@ class Example(NamedTuple):
         return int((self.targets != UNSCORED).sum())
 
 
+class Item(Protocol):
+    """What a batch is made of: a sequence, a pair of replies, or a problem to try."""
+
+    @property
+    def scored(self) -> int:
+        """How many terms it adds to the loss."""
+        ...
+
+
 class Examples(Protocol):
     def __len__(self) -> int: ...
 
-    def get(self, index: int, shift: int) -> Example:
+    def get(self, index: int, shift: int) -> Item:
         """`shift` is a random number, drawn anew for each pass over the data."""
         ...
 
@@ -48,13 +57,13 @@ class Windows:
 
 
 @dataclass(frozen=True)
-class Conversations:
-    examples: Sequence[Example]
+class Listed:
+    examples: Sequence[Item]
 
     def __len__(self) -> int:
         return len(self.examples)
 
-    def get(self, index: int, shift: int) -> Example:
+    def get(self, index: int, shift: int) -> Item:
         return self.examples[index]
 
 
@@ -68,6 +77,16 @@ def tiled(stream: np.ndarray, size: int) -> list[Example]:
     return [window(stream, start, size) for start in range(0, len(stream) - 1, size)]
 
 
+def masked(ids: Sequence[int], mask: Sequence[bool]) -> Example:
+    """With a loss on each token that the mask marks."""
+    tokens = np.array(ids, np.int32)
+    return Example(tokens[:-1], np.where(mask[1 : len(tokens)], tokens[1:], UNSCORED))
+
+
+def replying(prompt: Sequence[int], reply: Sequence[int]) -> Example:
+    return masked([*prompt, *reply], [False] * len(prompt) + [True] * len(reply))
+
+
 def encode_chats(
     chats: Sequence[Chat], renderer: ChatRenderer, size: int, context: CallContext
 ) -> list[Example]:
@@ -79,14 +98,13 @@ def encode_chats(
             context.report("Encoding the conversations", done, len(chats))
         for ids, mask in renderer.encode_replies(chat.messages, chat.tools, chat.unscored):
             if scored := np.flatnonzero(mask[1 : size + 1]).tolist():
-                tokens = np.array(ids[: scored[-1] + 2], np.int32)
-                examples.append(Example(tokens[:-1], np.where(mask[1 : len(tokens)], tokens[1:], UNSCORED)))
+                examples.append(masked(ids[: scored[-1] + 2], mask))
     if not examples:
         raise SurefootError(f"No reply begins within the context of {size} tokens. Raise the context.")
     return examples
 
 
-def batch_at(examples: Examples, step: int, size: int, seed: int) -> list[Example]:
+def batch_at(examples: Examples, step: int, size: int, seed: int) -> list[Item]:
     """Each pass takes every example once. Steps count from 1."""
     batch = []
     for place in range((step - 1) * size, step * size):
@@ -102,7 +120,7 @@ def _shuffled(count: int, epoch: int, seed: int) -> tuple[np.ndarray, int]:
     return random.permutation(count), int(random.integers(2**31))
 
 
-def count_scored(examples: Iterable[Example]) -> int:
+def count_scored(examples: Iterable[Item]) -> int:
     return sum(example.scored for example in examples)
 
 

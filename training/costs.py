@@ -2,22 +2,26 @@
 
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ..core import CallContext, SurefootError
 from ..core.hub import fetch_model
 from ..core.memory import free_main_memory
-from ..models.config import OWN_FAMILY
+from ..models.config import OWN_FAMILY, WRITES_NO_TEXT, DecoderConfig
 from .hardware import cpu_precision, cpu_speed
-from .material import Material, gather
+from .material import Material, gather, tool_model_chat_count
 from .recipe import Recipe
-from .spec import TrainSpec
+from .spec import LORA_KINDS, TrainSpec
+from .studies import side_runs
 
 _GB = 1e9
 _TORCH_BYTES = 0.5e9
-_START_SECONDS = {"pretrain": 6, "tool-model": 45, "finetune": 20}
+_START_SECONDS, _LOADING_SECONDS, _SECONDS_TO_WRITE_A_CHAT = 6, 14, 0.005
+_WORD_PRODUCTS_A_SECOND = 2e9
+# A step of GRPO samples each problem eight times, token by token, and then learns from the samples.
+_GRPO_WORK = 4
 _STEP_SECONDS_FOR_A_LAYER = 0.001
 _OPTIMIZER_COPIES = {"adamw": 2, "muon": 2, "sgd": 1, "rmsprop": 1}
 # Floats that the backward pass keeps, for each token and layer, in widths.
@@ -57,6 +61,26 @@ def plan(spec: TrainSpec, folder: Path | None = None, here: bool = True) -> Plan
 
 
 def estimate(material: Material) -> Plan:
+    """With the other runs of its study."""
+    whole, sides = estimate_one(material), side_runs(material.recipe)
+    parts = [
+        estimate_one(replace(material, recipe=recipe, sequence_length=_length(material, recipe)))
+        for recipe in sides.values()
+    ]
+    seconds = whole.seconds + sum(part.seconds - _START_SECONDS for part in parts)
+    disk = whole.disk_bytes + sum(part.disk_bytes for part in parts)
+    if material.recipe.kind == "grpo":  # Supervised training gets the same time.
+        seconds, disk = seconds + whole.seconds, disk + whole.disk_bytes
+    return replace(whole, seconds=seconds, disk_bytes=disk)
+
+
+def _length(material: Material, recipe: Recipe) -> int:
+    return min(material.sequence_length, recipe.context)
+
+
+def estimate_one(material: Material) -> Plan:
+    if material.words:
+        return _word_vectors(material)
     recipe, length = material.recipe, material.sequence_length
     shape = _shape(material)
     copies = _OPTIMIZER_COPIES[recipe.optimizer]
@@ -65,15 +89,31 @@ def estimate(material: Material) -> Plan:
     memory += shape.frozen_bytes + (shape.parameters - shape.trained) * (
         2 if cpu_precision(recipe) == "bfloat16" else 4
     )
-    rows = 1 if recipe.task == "finetune" else -(-recipe.batch_size // recipe.processes)
+    rows = 1 if recipe.kind in LORA_KINDS else -(-recipe.batch_size // recipe.processes)
     memory += 4 * rows * length * (_KEPT_WIDTHS * shape.layers * shape.width + 4 * shape.vocab_size)
     # Each file is there twice while it is replaced.
     disk = 2 * (4 * shape.trained * (copies + 2) + (shape.frozen_bytes or 4 * shape.parameters)) + 5e6
     per_token = 4 * shape.parameters + 2 * shape.trained + 12 * shape.layers * shape.width * length
     tokens = 1.05 * recipe.steps * recipe.batch_size * length + material.tokens / 27  # with validation
-    seconds = tokens * per_token / cpu_speed(recipe, shape.width) + _START_SECONDS[recipe.task]
+    seconds = (
+        tokens * per_token / cpu_speed(recipe, shape.width) * (_GRPO_WORK if recipe.kind == "grpo" else 1)
+    )
+    seconds += _START_SECONDS + _LOADING_SECONDS * (recipe.kind in LORA_KINDS)
+    if recipe.kind == "tool-model":
+        seconds += tool_model_chat_count(recipe) * _SECONDS_TO_WRITE_A_CHAT
     seconds += recipe.steps * shape.layers * _STEP_SECONDS_FOR_A_LAYER
     return Plan(recipe, shape.parameters, round(memory), round(disk), round(seconds), material.skipped)
+
+
+def _word_vectors(material: Material) -> Plan:
+    recipe = material.recipe
+    parameters = 2 * len(material.words) * recipe.width
+    products = (
+        recipe.steps * recipe.batch_size * material.sequence_length * recipe.context * 18 * recipe.width
+    )
+    memory, disk = _TORCH_BYTES + 12 * parameters + 16 * material.tokens, 12 * parameters + 5e6
+    seconds = _START_SECONDS + products / _WORD_PRODUCTS_A_SECOND
+    return Plan(recipe, parameters, round(memory), round(disk), round(seconds), material.skipped)
 
 
 def require_room(planned: Plan, folder: Path | None) -> None:
@@ -93,20 +133,27 @@ def require_room(planned: Plan, folder: Path | None) -> None:
 
 def require_memory(planned: Plan, free: int) -> None:
     if planned.memory_bytes > free:
-        smaller = (
-            "base_model" if planned.recipe.task == "finetune" else "width, layers, context or batch_size"
-        )
+        smaller = "base_model" if planned.recipe.base_model else "width, layers, context or batch_size"
         raise SurefootError(
             f"The model is too big for memory: training {planned.parameters:,} parameters needs about "
             f"{planned.memory_bytes / _GB:,.1f} GB, and {free / _GB:.1f} GB is free. Choose a smaller {smaller}."
         )
 
 
+def network_config(recipe: Recipe, vocab_size: int) -> DecoderConfig:
+    """Of a new network, or of the checkpoint that goes on learning."""
+    if not recipe.base_model:
+        return recipe.decoder_config(vocab_size)
+    return DecoderConfig.from_hub(
+        json.loads(Path(recipe.base_model, "config.json").read_bytes()), recipe.base_model
+    )
+
+
 def _shape(material: Material) -> _Shape:
     recipe = material.recipe
     if material.tokenizer is None:
         return _base_shape(recipe)
-    config = recipe.decoder_config(material.tokenizer.get_vocab_size())
+    config = network_config(recipe, material.tokenizer.get_vocab_size())
     return _Shape(
         config.parameter_count, config.parameter_count, config.layers, config.width, config.vocab_size
     )
@@ -131,9 +178,11 @@ def _base_shape(recipe: Recipe) -> _Shape:
 
 
 def _lora_shape(recipe: Recipe, config: dict[str, Any], weight_bytes: int) -> _Shape:
+    if held := config.get(WRITES_NO_TEXT):
+        raise SurefootError(f"{recipe.base_model} holds {held}, and cannot be finetuned.")
     if config.get("model_type") == OWN_FAMILY:
         raise SurefootError(
-            f"{recipe.base_model} cannot be finetuned: only the default positions, activation and norm can."
+            f"{recipe.base_model} cannot be finetuned: its architecture or its block is not the default."
         )
     parameters = weight_bytes // (2 if "16" in str(config.get("dtype") or config.get("torch_dtype")) else 4)
     text = config.get("text_config") or config

@@ -8,9 +8,10 @@ from itertools import islice
 import numpy as np
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from .spec import TokenizerKind
+from ..spec import TokenizerKind
 
 END = "<|END|>"
+SEPARATOR = "<|TARGET|>"
 
 # What may become one token. Digits stay apart, so that a number never seen is no harder to copy.
 _WORD = r"\p{N}| ?[\p{L}\p{M}]+| ?[^\s\p{L}\p{M}\p{N}]+|\s+(?!\S)|\s"

@@ -9,12 +9,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Json, ValidationError
 
-from ..core import (
+from ...core import (
     AssistantMessage,
-    Choice,
     Message,
-    Prompted,
-    Reply,
     SurefootError,
     SystemMessage,
     ToolCall,
@@ -22,9 +19,9 @@ from ..core import (
     ToolSpec,
     UserMessage,
 )
-from ..models.wire import wire_message, wire_tool
-from ..retrieval.document import Unreadable
-from ..tools.function import describe_invalid
+from ...core.errors import describe_invalid
+from ...models.wire import wire_message, wire_tool
+from ...retrieval.document import Unreadable
 from .corpus import existing, read_decoded
 
 _SHOWN_FAULTS = 5
@@ -36,25 +33,18 @@ class Chat:
     tools: Sequence[ToolSpec] = ()
     unscored: frozenset[int] = frozenset()
     """The places of assistant messages that are context, and not to be learned."""
+    without_examples: str = ""
+    """The digest of the worked examples that were taken out of its prompt, for the model to do without."""
 
     def as_line(self) -> str:
         messages = [
             wire_message(message) | ({"weight": 0} if place in self.unscored else {})
             for place, message in enumerate(self.messages)
         ]
-        return json.dumps({"messages": messages, "tools": [wire_tool(spec) for spec in self.tools]})
-
-
-def chats_of(events: Iterable[object], tools: Sequence[ToolSpec]) -> Iterator[Chat]:
-    """Each prompt of a run with what the model made of it. Worked examples in a prompt are not learned."""
-    specs = {spec.name: spec for spec in tools}
-    # An event only names its tools, so a step with one that is gone cannot be shown again.
-    for step in (e for e in events if isinstance(e, Prompted) and specs.keys() >= set(e.tools)):
-        outcome = Reply(step.outcome.best) if isinstance(step.outcome, Choice) else step.outcome
-        if not outcome.cut_off and (outcome.text.strip() or outcome.calls):
-            shown = frozenset(i for i, message in enumerate(step.messages) if message.role == "assistant")
-            reply = AssistantMessage(outcome.text, outcome.calls)
-            yield Chat([*step.messages, reply], [specs[name] for name in step.tools], shown)
+        line = {"messages": messages, "tools": [wire_tool(spec) for spec in self.tools]}
+        return json.dumps(
+            line | ({"without_examples": self.without_examples} if self.without_examples else {})
+        )
 
 
 def teaches_when_to_call(chats: Iterable[Chat]) -> bool:
@@ -117,6 +107,7 @@ def _unwrapped(tool: Any) -> Any:
 class _Line(BaseModel):
     messages: list[_Message]
     tools: list[Annotated[_Function, BeforeValidator(_unwrapped)]] | None = None
+    without_examples: str = ""
 
 
 def read_chat_files(roots: Sequence[str]) -> list[ChatFile]:
@@ -167,7 +158,7 @@ def _chat(line: _Line) -> Chat:
     tools = [
         ToolSpec(name=t.name, description=t.description, input_schema=t.parameters) for t in line.tools or ()
     ]
-    return Chat(messages, tools, unscored)
+    return Chat(messages, tools, unscored, line.without_examples)
 
 
 def _messages(written: Sequence[_Message]) -> Iterator[Message]:

@@ -4,9 +4,9 @@ import re
 import string
 from random import Random
 
-from ..agent.window import EARLIER_TURNS_CUT
-from ..core import AssistantMessage, Message, ToolCall, ToolMessage, ToolSpec, UserMessage
-from ..tools.calculator import calculate
+from ...agent.window import EARLIER_TURNS_CUT
+from ...core import AssistantMessage, Message, ToolCall, ToolMessage, ToolSpec, UserMessage
+from ...tools.calculator import calculate
 from . import phrasings
 from .chats import Chat
 
@@ -25,6 +25,7 @@ CHAT_TEMPLATE = (
     "{% if add_generation_prompt %}<|ASSISTANT|>{% endif %}"
 )
 TOKENS_IN_A_TURN = 52
+ANSWER = "The result is {}."
 
 _OTHER_TOOLS = ("search_notes", "read_note", "run_python")
 _SIGNS = {"+": ["+"], "-": ["-"], "*": ["*", "*", "*", "x", "×"], "/": ["/", "/", "/", "÷"]}
@@ -37,6 +38,12 @@ _LONGEST_RESULT = 20
 def calculator_chats(count: int, context: int, seed: int) -> list[Chat]:
     random = Random(seed)
     return [_Writer(random).chat(max(1, round(context / TOKENS_IN_A_TURN))) for _ in range(count)]
+
+
+def calculator_problems(count: int, seed: int, are_held_out: bool = False) -> list[tuple[str, str]]:
+    """Requests with their results. Each held-out one has a number that no training shows."""
+    writer = _Writer(Random(f"problems {seed}"))
+    return [(request, result) for request, _, result in (writer.problem(are_held_out) for _ in range(count))]
 
 
 class _Writer:
@@ -71,23 +78,28 @@ class _Writer:
         request = re.sub("{word}", lambda _: self._word(), self._pick(phrasings.SMALL_TALK[reply]))
         self._messages += [UserMessage(request + self._pick(["", ".", "!", "?"])), AssistantMessage(reply)]
 
-    def _calculation(self) -> None:
+    def problem(self, is_held_out: bool = False) -> tuple[str, str, str]:
+        """A request, its expression and its result."""
         while True:
             request, expression = self._follow_up() if self._result and self._chance(0.6) else self._request()
             result = calculate.call_tool(calculate.spec.name, {"expression": expression})
-            numbers = _WHOLE_NUMBER.findall(f"{expression} {result.text}".replace(",", ""))
+            shown = expression if is_held_out else f"{expression} {result.text}"
+            numbers = _WHOLE_NUMBER.findall(shown.replace(",", ""))
             is_plain = not result.failure and len(result.text) <= _LONGEST_RESULT and "e" not in result.text
-            if is_plain and not any(phrasings.is_held_out(int(number)) for number in numbers):
-                break
+            if is_plain and any(phrasings.is_held_out(int(number)) for number in numbers) == is_held_out:
+                return request, expression, result.text
+
+    def _calculation(self) -> None:
+        request, expression, result = self.problem()
         self._messages.append(UserMessage(request))
         while self._chance(0.07):
             words = [
                 self._pick([*_FAILURE_WORDS.split(), self._word()]) for _ in range(self._random.randint(1, 9))
             ]
             self._call(expression, f"Error ({self._pick(_FAILURE_KINDS)}): {' '.join(words)}")
-        self._call(expression, result.text)
-        self._messages.append(AssistantMessage(f"The result is {result.text}."))
-        self._result = result.text
+        self._call(expression, result)
+        self._messages.append(AssistantMessage(ANSWER.format(result)))
+        self._result = result
 
     def _call(self, expression: str, result: str) -> None:
         call = ToolCall(name=calculate.spec.name, arguments={"expression": expression}, id="call")

@@ -1,6 +1,7 @@
 """LoRA on a transformers model. The checkpoint holds merged weights, so it loads as any other model does."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +10,23 @@ from peft import LoraConfig, get_peft_model
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 
-from ..core import CallContext
-from ..models import load_model
-from ..models.backends import TransformersBackend
-from ..models.chat import TAUGHT_CALLING
-from ..models.local import LocalModel
-from .chats import teaches_when_to_call
-from .material import Material
-from .sequences import Conversations, encode_chats
-from .subject import Subject
+from ...core import CallContext
+from ...models import load_model
+from ...models.backends import TransformersBackend
+from ...models.chat import TAUGHT_CALLING, TAUGHT_EXAMPLES
+from ...models.local import LocalModel
+from ..data.chats import teaches_when_to_call
+from ..data.sequences import Item, Listed, encode_chats
+from ..material import Material
+from ..objectives import NextToken
+from ..recipe import Recipe
+from ..subject import Subject
 
 # oneDNN builds its kernels anew for each length.
 _PAD_TO = 16
 
 
-class _Network(nn.Module):
+class Tuned(nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
@@ -35,23 +38,38 @@ class _Network(nn.Module):
             return self.model(input_ids=tokens, use_cache=False).logits[0]
 
 
-def lora_subject(material: Material, precision: Any, context: CallContext) -> Subject:
-    recipe = material.recipe
-    base = load_model(
-        f"hf:{recipe.base_source}",
-        device="cpu",
-        precision=precision,
-        context_window=recipe.context,
-        context=context,
-    )
-    assert isinstance(base, LocalModel) and isinstance(base.backend, TransformersBackend)
+def chat_subject(material: Material, precision: str, context: CallContext) -> Subject:
+    base = load_base(material.recipe, precision, context)
     trained, held_out = (
         encode_chats(chats, base.renderer, base.context_window, context)
         for chats in (material.chats, material.held_out_chats)
     )
-    model = base.backend.model
+    settings = base.renderer.tokenizer.init_kwargs
     if teaches_when_to_call(material.chats):
-        base.renderer.tokenizer.init_kwargs[TAUGHT_CALLING] = True
+        settings[TAUGHT_CALLING] = True
+    if learned := {chat.without_examples for chat in material.chats if chat.without_examples}:
+        settings[TAUGHT_EXAMPLES] = sorted({*learned, *settings.get(TAUGHT_EXAMPLES, ())})
+    return lora_subject(
+        material.recipe, base, trained, held_out, objective=NextToken(material.recipe.label_smoothing)
+    )
+
+
+def load_base(recipe: Recipe, precision: Any, context: CallContext) -> LocalModel:
+    name = f"hf:{recipe.base_source}"
+    base = load_model(name, device="cpu", precision=precision, context_window=recipe.context, context=context)
+    assert isinstance(base, LocalModel)
+    return base
+
+
+def network_of(base: LocalModel) -> Any:
+    assert isinstance(base.backend, TransformersBackend)
+    return base.backend.model
+
+
+def lora_subject(
+    recipe: Recipe, base: LocalModel, trained: Sequence[Item], held_out: Sequence[Item], **options: Any
+) -> Subject:
+    model = network_of(base)
     files = _described(model, base.renderer.tokenizer)
     adapters = LoraConfig(
         r=recipe.lora_rank,
@@ -59,9 +77,19 @@ def lora_subject(material: Material, precision: Any, context: CallContext) -> Su
         lora_dropout=recipe.dropout,
         target_modules="all-linear",
     )
-    network = _Network(get_peft_model(model, adapters))
+    network = Tuned(get_peft_model(model, adapters))
     pad_to = _PAD_TO if base.context_window % _PAD_TO == 0 else 1
-    return Subject(network, Conversations(trained), held_out, files, lambda: _merged(model), 1, pad_to)
+    layers = list(getattr(model.base_model, "layers", ()))
+    return Subject(
+        network,
+        Listed(trained),
+        held_out,
+        files,
+        lambda: _merged(model),
+        pad_to=pad_to,
+        layers=layers,
+        **options,
+    )
 
 
 def _described(model: Any, tokenizer: Any) -> dict[str, bytes]:

@@ -1,4 +1,4 @@
-"""Reading a suite's data, as JSON Lines or CSV in any encoding. A fault is reported with its line."""
+"""Reading rows of data, as JSON Lines or CSV in any encoding. A fault is reported with its line."""
 
 import csv
 import io
@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ..core import SurefootError
-from ..retrieval.document import Unreadable
-from ..retrieval.readers.decoding import decode
-from ..tools.function import describe_invalid
+from ..core.errors import describe_invalid
+from .document import Unreadable
+from .readers.decoding import decode
 
 Record = TypeVar("Record", bound=BaseModel)
 

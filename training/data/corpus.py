@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core import CallContext, SurefootError
-from ..retrieval.document import Section, Unreadable
-from ..retrieval.readers import read_document
-from ..retrieval.readers.decoding import decode
-from ..retrieval.readers.formats import is_key_file
-from ..retrieval.readers.withheld import without_keys_and_blobs
-from ..retrieval.walk import Found, find_notes
+from ...core import CallContext, SurefootError
+from ...retrieval.document import Section, Unreadable
+from ...retrieval.readers import read_document
+from ...retrieval.readers.decoding import decode
+from ...retrieval.readers.formats import is_key_file
+from ...retrieval.readers.withheld import without_keys_and_blobs
+from ...retrieval.walk import Found, find_notes
 
 MAX_CORPUS_CHARS = 1_000_000_000
 SECTION_GAP = "\n\n"

@@ -1,0 +1,1 @@
+"""Reports on several runs: which won, why, and what the notes say of it."""

@@ -15,7 +15,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-_MOST_MARKED_TICKS = 12
+_MOST_MARKED_TICKS, _WORTH_LOGARITHMS = 12, 30
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Plot:
     lines: Sequence[Line]
     is_log_x: bool = False
     is_log_y: bool = False
+    """Only if the values are far enough apart."""
 
 
 def draw(plots: Sequence[Plot], kind: str = "png") -> bytes:
@@ -59,7 +60,8 @@ def _fill(axes: Any, plot: Plot) -> None:
     for line in plot.lines:
         labels += _add(axes, line, _COLOURS[colours % len(_COLOURS)])
         colours += not line.is_faint
-    if plot.is_log_y:
+    heights = [y for line in plot.lines for y in line.y]
+    if plot.is_log_y and max(heights) > _WORTH_LOGARITHMS * min(heights) > 0:
         _logarithmic(axes.set_yscale, axes.yaxis)
     ticks = sorted({x for line in plot.lines for x in line.x})
     if plot.is_log_x:
@@ -76,11 +78,9 @@ def _fill(axes: Any, plot: Plot) -> None:
 
 def _logarithmic(set_scale: Any, axis: Any) -> None:
     """The usual labels of such an axis are mathematical text, which is switched off."""
-    from matplotlib.ticker import LogFormatter, NullFormatter
-
     set_scale("log")
     axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter(LogFormatter() if axis.axis_name == "y" else NullFormatter())
+    axis.set_minor_formatter("")
 
 
 def _add(axes: Any, line: Line, colour: str) -> list[str]:

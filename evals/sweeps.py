@@ -125,11 +125,8 @@ class Sweep:
 
         def line(label: str, names: Mapping[int, str]) -> Line:
             points = {x: metrics[name] for x, name in names.items() if name in metrics}
-            return Line(
-                label,
-                list(points),
-                *([getattr(p, part) for p in points.values()] for part in ("value", "low", "high")),
-            )
+            y, low, high = ([getattr(p, part) for p in points.values()] for part in ("value", "low", "high"))
+            return Line(label, list(points), y, low, high)
 
         if len(self.shots) > 1:
             lines = [line("", {shots: self._name(shots, self.samples[0], False) for shots in self.shots})]

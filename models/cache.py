@@ -24,6 +24,12 @@ class KVCache:
         self.length += count
         return torch.arange(self.length - count, self.length)
 
+    def keep_rows(self, rows: list[int]) -> None:
+        """Drop the keys and values of the batch's other rows."""
+        for layer, stored in self._layers.items():
+            self._layers[layer] = stored.new_empty(2, len(rows), *stored.shape[2:])
+            self._layers[layer][:, :, :, : self.length] = stored[:, rows, :, : self.length]
+
     def attend(self, attention: Attention, qkv: Tensor, rotation: Rotation) -> Tensor:
         queries, keys, values = attention.split_heads(qkv, rotation)
         count, mask = queries.shape[2], None

@@ -19,8 +19,8 @@ from .studies import side_runs
 _GB = 1e9
 _TORCH_BYTES = 0.5e9
 _START_SECONDS, _LOADING_SECONDS, _SECONDS_TO_WRITE_A_CHAT = 6, 14, 0.005
-_WORD_PRODUCTS_A_SECOND = 2e9
-# A step of GRPO samples each problem eight times, token by token, and then learns from the samples.
+_WORD_PRODUCTS_A_SECOND = 12e9
+# A step of GRPO samples each problem several times, token by token, and then learns from the samples.
 _GRPO_WORK = 4
 _STEP_SECONDS_FOR_A_LAYER = 0.001
 _OPTIMIZER_COPIES = {"adamw": 2, "muon": 2, "sgd": 1, "rmsprop": 1}
@@ -64,7 +64,7 @@ def estimate(material: Material) -> Plan:
     """With the other runs of its study."""
     whole, sides = estimate_one(material), side_runs(material.recipe)
     parts = [
-        estimate_one(replace(material, recipe=recipe, sequence_length=_length(material, recipe)))
+        estimate_one(replace(material, recipe=recipe, sequence_length=recipe.context))
         for recipe in sides.values()
     ]
     seconds = whole.seconds + sum(part.seconds - _START_SECONDS for part in parts)
@@ -72,10 +72,6 @@ def estimate(material: Material) -> Plan:
     if material.recipe.kind == "grpo":  # Supervised training gets the same time.
         seconds, disk = seconds + whole.seconds, disk + whole.disk_bytes
     return replace(whole, seconds=seconds, disk_bytes=disk)
-
-
-def _length(material: Material, recipe: Recipe) -> int:
-    return min(material.sequence_length, recipe.context)
 
 
 def estimate_one(material: Material) -> Plan:

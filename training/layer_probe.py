@@ -77,6 +77,5 @@ def layer_findings(by_step: Mapping[int, Readings]) -> Findings:
             Line(when, [*range(1, len(r[name]) + 1)], r[name], is_faint=r is not last)
             for when, r in ends.items()
         ]
-        is_positive = all(value > 0 for line in lines for value in line.y)
-        plots.append(Plot(MEASURES[name].title, "layer", MEASURES[name].unit, lines, is_log_y=is_positive))
+        plots.append(Plot(MEASURES[name].title, "layer", MEASURES[name].unit, lines, is_log_y=True))
     return Findings(signals={name: (fmean(first[name]), fmean(last[name])) for name in names}, plots=plots)

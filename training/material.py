@@ -224,7 +224,8 @@ def _calculator(spec: TrainSpec) -> Material:
         tokenizer = train_tokenizer(
             spec.tokenizer, texts, spec.vocab_size or _TOOL_MODEL_VOCABULARY, CONTROLS
         )
-    return Material(recipe, _TOOL_MODEL_TURNS * TOKENS_IN_A_TURN, recipe.context, tokenizer)
+    length = TOKENS_IN_A_TURN if spec.kind == "grpo" else recipe.context
+    return Material(recipe, _TOOL_MODEL_TURNS * TOKENS_IN_A_TURN, length, tokenizer)
 
 
 def _tool_models_tokenizer(checkpoint: Path) -> Tokenizer:

@@ -27,7 +27,8 @@ class NextToken:
         return loss, (1 - smoothing) * loss - smoothing * chances.mean(-1).sum() if smoothing else loss
 
 
-def log_likelihoods(forward: Forward, rows: Sequence[Example]) -> Tensor:
+def log_likelihoods(forward: Forward, rows: Sequence[Example], temperature: float = 1) -> Tensor:
     """Of each row's scored tokens."""
-    surprises = functional.cross_entropy(*forward(rows), reduction="none")
+    logits, targets = forward(rows)
+    surprises = functional.cross_entropy(logits / temperature, targets, reduction="none")
     return -torch.stack([each.sum() for each in surprises.split([row.scored for row in rows])])

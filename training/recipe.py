@@ -27,10 +27,10 @@ USUAL: dict[Kind, Usual] = {
     "pretrain": Usual(64, 12, 2000, most_epochs=16, fewest_steps=100),
     "scaling-law": Usual(64, 12, 600, most_epochs=4, fewest_steps=50, validations=5),
     "recall": Usual(64, 16, 200, validations=5),
-    "encoder-decoder": Usual(64, 32, 500, most_epochs=30, fewest_steps=100, validations=10),
+    "encoder-decoder": Usual(64, 32, 400, most_epochs=30, fewest_steps=100, validations=10),
     "word-vectors": Usual(5, 16, 1000, most_epochs=60, fewest_steps=20, validations=10),
     "tool-model": Usual(256, 8, 2000, pace=0.5),
-    "grpo": Usual(256, 16, 100, validations=5, pace=0.05),
+    "grpo": Usual(256, 48, 160, validations=5, pace=0.08),
     "finetune": Usual(2048, 4, 500, most_epochs=2, fewest_steps=20, validations=5),
     "reward-model": Usual(2048, 8, 500, most_epochs=1, fewest_steps=20, validations=5, pace=0.5),
     "dpo": Usual(2048, 8, 500, most_epochs=1, fewest_steps=20, validations=5, pace=0.5),
@@ -82,9 +82,10 @@ class Recipe(TrainSpec, frozen=True):
                 "weight_decay": 0,
                 "dropout": 0,
             }
-        recipe = Recipe(**defaults | spec.model_dump(exclude_none=True))
-        # Word vectors go on getting better while the loss of their proxy task rises.
-        return recipe.changed(early_stopping=0) if spec.kind == "word-vectors" else recipe
+        # Word vectors get better while the loss of their proxy task rises, and GRPO's is too noisy to stop by.
+        if spec.kind in ("word-vectors", "grpo") and "early_stopping" not in spec.model_fields_set:
+            spec = spec.model_copy(update={"early_stopping": 0})
+        return Recipe(**defaults | spec.model_dump(exclude_none=True))
 
     def changed(self, **changes: Any) -> "Recipe":
         return self.model_copy(update=changes)

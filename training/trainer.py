@@ -209,5 +209,7 @@ def _identity(material: Material) -> str:
     ignored = {"data", "device", "precision", "processes"}
     if material.recipe.architecture == "transformer":  # Version 0.1 had no other, and no such field.
         ignored.add("architecture")
+    if material.tokenizer is not None and material.recipe.base_model:  # It may lie in the job's folder.
+        ignored.add("base_model")
     recipe = material.recipe.model_dump_json(exclude=ignored)
     return digest(" ".join([recipe, *(source.sha256 for source in material.sources)]))

@@ -15,7 +15,7 @@ from surefoot.training.data.lessons import lessons_of, sound_steps
 
 def test_only_the_agreed_program_is_taught():
     model = programmer("print(6 * 7)", "print(6 + 7)", "print(6 * 7)")
-    lesson, *later = lessons_of(sound_steps(list(Agent(model, [calculate]).stream("six sevens?"))), [])
+    [lesson] = lessons_of(sound_steps(list(Agent(model, [calculate]).stream("six sevens?"))), [])
     assert lesson.messages[-1].text.endswith("print(6 * 7)") and "six sevens?" in lesson.messages[-2].text
     assert (
         len(lesson.unscored) > 10 and not lesson.without_examples

@@ -33,16 +33,19 @@ def sound_steps(events: Sequence[object]) -> list[Prompted]:
     # A choice of how a reply opens is taught by that reply.
     written = [step.messages for step in steps if isinstance(step.outcome, Reply)]
 
+    plans = [
+        (step, step.outcome.text)
+        for step in steps
+        if step.purpose == "plan" and isinstance(step.outcome, Reply)
+    ]
+    agreed = [next((step for step, text in plans if program in text), None) for program in programs]
+
     def is_sound(step: Prompted) -> bool:
         if isinstance(reply := step.outcome, Choice):
             return step.messages not in written
         if reply.cut_off or not (reply.text.strip() or reply.calls):
             return False
-        return (
-            any(program in reply.text for program in programs)
-            if step.purpose == "plan"
-            else bool(checks or programs)
-        )
+        return step in agreed if step.purpose == "plan" else bool(checks or programs)
 
     return list(filter(is_sound, steps))
 

@@ -12,7 +12,8 @@ from ..spec import TrainSpec
 from .runs import Run
 
 _BASE, _PACE, _SUPERVISED = "base", "pace", "supervised"
-_HALF_TRAINED_STEPS, _PACE_STEPS = 300, 12
+_FIRST_STEPS, _PACE_STEPS = 400, 12
+_HALF_TRAINED, _MOST_STAGES = 0.2, 6
 _NEW_MODEL = {
     "architecture",
     "tokenizer",
@@ -31,15 +32,29 @@ _TELLING_GAIN = 0.05  # about the 95% interval of 300 problems
 
 def base(recipe: Recipe) -> dict[str, Recipe]:
     """A short trial of GRPO gets as short a start."""
-    steps = min(_HALF_TRAINED_STEPS, 10 * recipe.steps)
+    steps = min(_FIRST_STEPS, 10 * recipe.steps)
     return {} if recipe.base_model else {_BASE: _by_example(recipe, _NEW_MODEL, steps=steps)}
 
 
+def _half_trained(recipe: Recipe, run: Run) -> str:
+    """A model learns to copy numbers all at once, at a step that varies, so it is trained in stages."""
+    trained = run(_BASE, first := base(recipe)[_BASE])
+    for stage in range(1, _MOST_STAGES if first.steps == _FIRST_STEPS else 0):
+        if trained.metrics["accuracy"] < _HALF_TRAINED:
+            more = {
+                "base_model": str(trained.checkpoint),
+                "seed": recipe.seed + stage,
+                "steps": _FIRST_STEPS // 4,
+            }
+            trained = run(f"{_BASE}-{stage}", _by_example(recipe, set(), **more))
+    return str(trained.checkpoint)
+
+
 def study(recipe: Recipe, run: Run, folder: Path) -> Trained:
-    start = recipe.base_model or str(run(_BASE, base(recipe)[_BASE]).checkpoint)
+    start = recipe.base_model or _half_trained(recipe, run)
     rewarded = run("", recipe.changed(base_model=start))
     # Its data must be new to the model that it starts from.
-    more = {"base_model": start, "seed": recipe.seed + 1, "early_stopping": 0}
+    more = {"base_model": start, "seed": recipe.seed + _MOST_STAGES, "early_stopping": 0}
     if not (file := folder / _PACE / "steps").exists():  # Kept, so that a resumed run has the same length.
         run(_PACE, _by_example(recipe, set(), steps=_PACE_STEPS, **more))
         write_bytes(file, str(_steps_in(rewarded.metrics["seconds"], folder / _PACE)).encode())

@@ -1,9 +1,9 @@
 """How far back the gradient of one prediction reaches."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
-from torch import Tensor
 from torch.nn import functional
 
 from ...core.plots import Line, Plot
@@ -16,7 +16,7 @@ _LEAST = 1e-30  # for a logarithmic axis
 def gradient_reach(decoder: Decoder, rows: Sequence[Example]) -> list[float]:
     """The size of the last token's gradient at each earlier embedding, the nearest first, against that at its own."""
     inputs, targets = (torch.from_numpy(x).to(decoder.embedding.weight.device) for x in padded(rows, 1))
-    embedded: list[Tensor] = []
+    embedded: list[Any] = []
     hook = decoder.embedding.register_forward_hook(lambda _, __, output: embedded.append(output))
     # cuDNN's recurrent layers have no backward pass outside training.
     with hook, torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):

@@ -5,9 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import torch
+from torch import Tensor
 
 from ...models.cache import KVCache
 from ...models.decoder import Decoder
+
+_WORTH_DROPPING = 0.8  # the share of rows still going, below which the rest leave the cache
 
 
 @dataclass
@@ -52,9 +55,17 @@ def roll_out(
     shortest = min(len(each.given) for each in rollouts)
     tokens = [[each.take(end, end) for _ in range(shortest)] for each in rollouts]
     while cache.length + len(tokens[0]) < length and not all(each.has_ended for each in rollouts):
+        going = [row for row, each in enumerate(rollouts) if not each.has_ended]
+        if len(going) < _WORTH_DROPPING * len(rollouts) and not cache.states:
+            cache.keep_rows(going)
+            rollouts, tokens = [rollouts[row] for row in going], [tokens[row] for row in going]
         logits = decoder(torch.tensor(tokens, device=device), cache, [-1])[:, 0]
-        sampled = (
-            (logits / temperature).softmax(-1).multinomial(1)[:, 0] if temperature else logits.argmax(-1)
-        )
+        sampled = _sampled(logits / temperature) if temperature else logits.argmax(-1)
         tokens = [[each.take(token, end)] for each, token in zip(rollouts, sampled.tolist(), strict=True)]
     decoder.train(was_training)
+
+
+def _sampled(logits: Tensor) -> Tensor:
+    """torch's multinomial draws a number for every token of the vocabulary."""
+    totals = logits.softmax(-1).cumsum(-1)
+    return (totals < torch.rand_like(totals[:, :1]) * totals[:, -1:]).sum(-1)

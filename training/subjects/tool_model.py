@@ -31,7 +31,7 @@ from ..subject import Subject
 from .language import new_decoder, own_subject
 from .rollouts import Rollout, roll_out
 
-_GROUP = 8
+_GROUP, _TEMPERATURE = 4, 0.8
 _TESTED, _VALIDATED = 300, 64
 _MOST_PROBLEMS = 50_000
 _SPARE_TOKENS = 70  # for a call, its result and the answer
@@ -132,17 +132,18 @@ class _Solver:
         """Each attempt is made likelier by as much as it beat the others at its problem.
 
         The loss is the share unsolved. Every batch is sampled from the present weights, so nothing needs clipping.
+        The worse attempts are not pushed down: in a model this small, the noise of that undid the whole gain.
         """
         if not self.decoder.training:
             return (unsolved := torch.tensor(len(problems) * (1 - self.accuracy(problems)))), unsolved
-        attempts = self._attempts([problem for problem in problems for _ in range(_GROUP)], 1)
+        attempts = self._attempts([problem for problem in problems for _ in range(_GROUP)], _TEMPERATURE)
         rewards = torch.tensor([attempt.reward for attempt in attempts]).view(-1, _GROUP)
         advantages = (
             (rewards - rewards.mean(1, keepdim=True)) / (rewards.std(1, keepdim=True) + 1e-4)
         ).flatten()
-        telling = advantages.nonzero()[:, 0].tolist() or [0]
+        telling = (advantages > 0).nonzero()[:, 0].tolist() or [0]
         rows = [masked(attempts[place].rollout.tokens, attempts[place].rollout.written) for place in telling]
-        likelihoods = log_likelihoods(forward, rows)
+        likelihoods = log_likelihoods(forward, rows, _TEMPERATURE)
         objective = -(advantages[telling].to(likelihoods) * likelihoods).sum() / _GROUP
         return torch.tensor(sum(not attempt.is_solved for attempt in attempts) / _GROUP), objective
 

@@ -23,7 +23,7 @@ _ROWS_AT_ONCE, _SHOWN, _SHOWN_CHARS = 64, 3, 120
 
 
 def translation_subject(material: Material, tokenizer: Tokenizer) -> Subject:
-    recipe, end = material.recipe, tokenizer.token_to_id(END)
+    recipe, end = material.recipe, tokenizer.get_vocab()[END]
     network = new_decoder(recipe, tokenizer.get_vocab_size())
     assert isinstance(network, EncoderDecoder) and tokenizer.token_to_id(SEPARATOR) == network.separator
 

@@ -54,7 +54,7 @@ class _WordLearner:
         return value
 
     def findings(self) -> Findings:
-        return _findings(WordSpace(self._words, self.tensors[VECTORS].numpy()))
+        return findings_of(WordSpace(self._words, self.tensors[VECTORS].numpy()))
 
     def _learn(self, chunks: Sequence[Example], random: np.random.Generator, rate: float) -> float:
         words = np.concatenate([chunk.inputs for chunk in chunks])
@@ -87,7 +87,7 @@ def word_subject(material: Material) -> Subject:
     )
 
 
-def _findings(space: WordSpace) -> Findings:
+def findings_of(space: WordSpace) -> Findings:
     grammar = frozenset().union(*STOP_WORDS_OF.values())
     topics = [word for word in space.words if len(word) > 3 and word not in grammar] or space.words
     summary = [

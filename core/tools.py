@@ -10,6 +10,8 @@ from .context import CallContext
 from .errors import SurefootError
 
 JsonSchema = dict[str, Any]
+ESSENTIAL: JsonSchema = {"x-essential": True}
+"""In a parameter's schema: without it the call would do something else, so it is never left out as unasked for."""
 FailureKind = Literal["unknown_tool", "invalid_arguments", "denied", "limit", "unavailable", "failed"]
 
 

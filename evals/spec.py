@@ -5,6 +5,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from ..core import SurefootError
+from ..core.tools import ESSENTIAL
+from ..jobs.kinds import Topic
 
 MAX_PARALLEL = 64
 MAX_CHAIN_STEPS = 200
@@ -40,11 +42,13 @@ class EvalSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     shots: _Shots | None = Field(
         default=None,
+        json_schema_extra=ESSENTIAL,
         examples=[[0, 1, 4, 8]],
         description="In-context learning: the numbers of few-shot examples to compare. The suite patterns suits it.",
     )
     samples: _Samples | None = Field(
         default=None,
+        json_schema_extra=ESSENTIAL,
         examples=[[1, 4, 8]],
         description="Test-time compute: the numbers of samples to vote over. The suite arithmetic suits it.",
     )
@@ -68,6 +72,21 @@ class EvalSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     scorers: _Names | None = Field(default=None, description="Your own suite: such as exact,token_f1.")
 
+
+TOPICS = (
+    Topic(
+        "In-context learning",
+        "few-shot prompting, accuracy against the number of examples in the prompt",
+        "can a model pick up a task from its prompt alone?",
+        {"suite": "patterns", "shots": [0, 1, 4, 8]},
+    ),
+    Topic(
+        "Test-time compute",
+        "self-consistency, voting, accuracy against the number of sampled answers",
+        "is it worth asking the model several times?",
+        {"suite": "arithmetic", "samples": [1, 4, 8]},
+    ),
+)
 
 SUITE_OPTIONS = ("lengths", "policies", "kinds", "trials", "faults", "scorers")
 

@@ -29,6 +29,17 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Topic:
+    """An experiment that people ask for without knowing its settings."""
+
+    name: str
+    description: str
+    request: str
+    """One way to ask for it."""
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class JobKind:
     name: str
     description: str
@@ -37,3 +48,4 @@ class JobKind:
     """Given a spec's fields and whether it will run on a cluster. Raises `SurefootError` to refuse it."""
     withheld: Collection[str] = ()
     """Fields of the spec that are not offered to a model."""
+    topics: Sequence[Topic] = ()

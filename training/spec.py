@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from ..core import SurefootError
+from ..core.tools import ESSENTIAL
+from ..jobs.kinds import Topic
 from ..models.config import Activation, Architecture, Norm, Positions
 from ..models.names import SMALL_MODEL, SMALLEST_MODEL, Device
 
@@ -49,6 +51,51 @@ _DOES_NOT_APPLY: dict[Kind, tuple[str, ...]] = {
 # What the recipe of word vectors says of these.
 _UNSET = {"optimizer": ("sgd",), "weight_decay": (0,), "dropout": (0,)}
 
+TOPICS = (
+    Topic(
+        "Long-range memory",
+        "vanishing gradients over time, or how far back a recurrent network remembers",
+        "which forgets sooner over a long gap, an RNN or a transformer?",
+        {"task": "recall", "architecture": "rnn"},
+    ),
+    Topic(
+        "Translation",
+        "an encoder-decoder, sequence to sequence, learning from pairs",
+        "build a little model that rewrites dates",
+        {"architecture": "encoder-decoder"},
+    ),
+    Topic(
+        "Word vectors",
+        "word embeddings, word2vec, skip-gram or CBOW, nearest words and analogies",
+        "find out which words in my notes are alike",
+        {"architecture": "skip-gram"},
+    ),
+    Topic(
+        "Scaling law",
+        "a power law of loss against model size, and predicting a larger run",
+        "can the loss of a big model be told from small ones?",
+        {"task": "scaling-law"},
+    ),
+    Topic(
+        "Scorer of replies",
+        "training a reward model, which predicts the reply that people prefer",
+        "fit a reward model",
+        {"task": "reward-model"},
+    ),
+    Topic(
+        "Preference tuning",
+        "DPO, RLHF, tuning a model on chosen and rejected replies",
+        "align a model with human feedback",
+        {"task": "dpo"},
+    ),
+    Topic(
+        "Reinforcement learning",
+        "GRPO, reward for correct answers that can be verified, reasoning training",
+        "does rewarding right answers make a model better at sums?",
+        {"task": "grpo"},
+    ),
+)
+
 Paths = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
 ]
@@ -59,13 +106,15 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     task: Task = Field(
         default="pretrain",
+        json_schema_extra=ESSENTIAL,
         description="pretrain learns from text. tool-model learns to use a calculator. finetune tunes on chats. "
-        "recall shows vanishing gradients and memory over long gaps. scaling-law sweeps sizes, fits a power law "
+        "recall tests memory over long gaps, and with an rnn shows vanishing gradients. scaling-law fits a power law "
         "and predicts a larger run. reward-model and dpo learn from preferences. grpo is reinforcement learning "
         "with verified answers, beside supervised training.",
     )
     architecture: Literal[Architecture, WordModel] = Field(
         default="transformer",
+        json_schema_extra=ESSENTIAL,
         description="rnn and lstm are recurrent, and matched in size to the transformer. encoder-decoder translates "
         "sequence to sequence, by default dates. skip-gram and cbow make word vectors (word2vec embeddings).",
     )

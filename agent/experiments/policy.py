@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...core import Answer, SurefootError, ToolCall
-from ...jobs import Job
+from ...jobs import Job, JobKind
 from ...tools.jobs import JobList
 from ..checks.changes import as_code
 from ..limits import LimitReached
@@ -21,10 +21,12 @@ from .examples import EXAMPLES, INSTRUCTIONS
 from .report import Report
 from .run import Confirm, Experiment, PlanJobs, Review, data_of
 from .settings import SettingsCheck, cannot
+from .topics import usual_call
 
 DELEGATE = "delegate"
 
 _LISTED_JOBS = 6
+_HINT = "This kind of experiment is run by {}. Change or add only what the request gives."
 _REASONS = {"unsure": "unclear", "missing": "unclear", "code_failed": "refused", "tool_failed": "refused"}
 
 
@@ -35,11 +37,12 @@ class ExperimentPolicy:
     plan: PlanJobs
     confirm: Confirm
     review: Review
+    kinds: Sequence[JobKind]
 
     def __call__(self, turn: Turn) -> Steps[Report]:
         experiment = Experiment(turn, self.plan, self.confirm, self.review)
         try:
-            run = yield from _agreed(turn)
+            run = yield from _agreed(turn, self.kinds)
             return (
                 (yield from experiment.carry_out(run.held))
                 if run.held
@@ -60,11 +63,13 @@ def hand_over(turn: Turn) -> Steps[Answer]:
     return Report.model_validate(result.data)
 
 
-def _agreed(turn: Turn) -> Steps[Rehearsal]:
+def _agreed(turn: Turn, kinds: Sequence[JobKind]) -> Steps[Rehearsal]:
     tools = by_identifier(turn.tools.list_tools())
     listed = yield from turn.attempt(ToolCall(name="list_jobs", arguments={"limit": _LISTED_JOBS}), True)
     starts = [spec for spec in tools.values() if spec.name.startswith("start_")]
     settings = dict.fromkeys(name for spec in starts for name in spec.input_schema["properties"])
+    usual = yield from usual_call(turn, kinds)
+    hint = usual and _HINT.format(as_code(usual))
     brief = Brief(
         instructions=INSTRUCTIONS,
         examples=EXAMPLES,
@@ -72,16 +77,19 @@ def _agreed(turn: Turn) -> Steps[Rehearsal]:
         tools={name: spec.model_copy(update={"output_schema": None}) for name, spec in tools.items()},
         history=(),
         request=turn.question,
-        background=_background(turn, JobList.model_validate(data_of(listed)).jobs),
+        background="\n\n".join(
+            filter(None, [_background(turn, JobList.model_validate(data_of(listed)).jobs), hint])
+        ),
         manner=f"The settings of a run are only these: {', '.join(settings)}. Name any other that is asked for.",
         lasting=True,
         has_fixed_tools=True,
     )
-    if (opening := (yield from choose_opening(turn, brief, bar=0.5))) == Opening.WORDS:
+    opening = Opening.PROGRAM if hint else (yield from choose_opening(turn, brief, bar=0.5))
+    if opening == Opening.WORDS:
         raise LimitReached("unclear", f"{cannot(turn)} The settings of a run are: {', '.join(settings)}.")
     if opening == Opening.QUESTION:
         raise LimitReached("unclear", (yield from in_words(turn, brief, opening)).answer)
-    vote = Vote(turn, brief, Stage(turn, tools, default_runner()), SettingsCheck(turn, brief.given))
+    vote = Vote(turn, brief, Stage(turn, tools, default_runner()), SettingsCheck(turn, brief.given, usual))
     yield from vote.announce(group := (yield from vote.winners()))
     return group[0]
 

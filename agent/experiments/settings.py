@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from ...core import ToolCall
+from ...core import JsonSchema, ToolCall
+from ...core.tools import ESSENTIAL
+from ..checks.changes import as_code
 from ..checks.figures import known_figures, stated_figures
 from ..checks.judge import Judge
 from ..planner.agreement import tokens
@@ -27,6 +29,16 @@ _EXAMPLES = [
         ("keep the learning rate flat", "schedule", "Cosine decay, or constant.", "constant", "Yes"),
     ]
 ]
+_COMPARES = "Request: {}\nDoes the request compare {} with {}?"
+_COMPARISONS = [
+    (_COMPARES.format(*case), verdict)
+    for *case, verdict in [
+        ("is muon ahead of plain sgd? try it", "muon", "sgd", "Yes"),
+        ("use relu in place of gelu", "relu", "gelu", "No"),
+        ("a small model with he init", "he", "small", "No"),
+        ("word vs char tokens, 90 steps", "char", "word", "Yes"),
+    ]
+]
 
 
 def cannot(turn: Turn) -> str:
@@ -45,13 +57,18 @@ class SettingsCheck:
 
     turn: Turn
     given: str
+    usual: ToolCall | None = None
+    """The call that starts the kind of experiment that is asked for."""
 
     def __post_init__(self) -> None:
         self._judge = Judge(self.turn, "setting", _INSTRUCTIONS, _EXAMPLES)
+        self._comparer = Judge(self.turn, "comparison", "You read requests for experiments.", _COMPARISONS)
 
     def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
         if not run.program.names & {spec.name for spec in self.turn.tools.list_tools()}:
             return replace(run, error=cannot(self.turn), reason="unclear")
+        if self.usual and self.usual.name not in run.program.names:
+            return replace(run, error=f"It must call {as_code(self.usual)}.", reason="code_failed")
         if run.error or not run.held:
             return run
         if None in run.program.literals:
@@ -74,16 +91,48 @@ class SettingsCheck:
             held.append(ToolCall(name=call.name, arguments=kept))
         if len({(call.name, repr(call.arguments)) for call in held}) < len(held):
             return replace(run, error="Two of the runs would be the same. Start each once.")
+        for name in dict.fromkeys(name for call in held for name in call.arguments):
+            held += yield from self._left_out(name, held)
         return replace(run, held=held, output="")
 
+    def _left_out(self, name: str, calls: Sequence[ToolCall]) -> Steps[list[ToolCall]]:
+        """Asked to compare two choices, programs often start only one. These are the runs for the others."""
+        first = next(call for call in calls if name in call.arguments)
+        schema, words = self._schema(first)["properties"][name], tokens(self.turn.question.replace("-", ""))
+        choices = [each for part in [schema, *schema.get("anyOf", ())] for each in part.get("enum", ())]
+        named = [each for each in choices if str(each).replace("-", "") in words]
+        started = [
+            call.arguments.get(name, schema.get("default")) for call in calls if call.name == first.name
+        ]
+        missing, added = (
+            [each for each in named if each not in started] * (first.arguments[name] in named),
+            [],
+        )
+        for value in missing if None not in started else ():
+            question = _COMPARES.format(self.turn.question, first.arguments[name], value)
+            if (yield from self._comparer.says_yes(question)):
+                alike = [
+                    call.arguments for call in calls if call.arguments.get(name) == first.arguments[name]
+                ]
+                rests = ({key: each for key, each in own.items() if key != name} for own in alike)
+                change = {} if value == schema.get("default") else {name: value}
+                added += [ToolCall(name=first.name, arguments=rest | change) for rest in rests]
+        return added
+
+    def _schema(self, call: ToolCall) -> JsonSchema:
+        return next(spec.input_schema for spec in self.turn.tools.list_tools() if spec.name == call.name)
+
     def _is_asked(self, call: ToolCall, name: str, value: Any) -> Steps[bool]:
-        schema = next(spec.input_schema for spec in self.turn.tools.list_tools() if spec.name == call.name)
+        schema = self._schema(call)
         is_own = Counter(map(str, call.arguments.values()))[str(value)] == 1
         is_stated = tokens(str(value)) <= tokens(self.given) | known_figures([self.turn.question])
         meaning = schema["properties"][name].get("description", "")
         # The description's own word for the default, as in data=["notes"], need not name a file.
         is_stated &= not (isinstance(value, list) and tokens(str(value)) <= tokens(meaning))
-        if name in schema.get("required", ()) or LATER_MARK.search(str(value)) or (is_own and is_stated):
+        is_needed = (
+            name in schema.get("required", ()) or ESSENTIAL.items() <= schema["properties"][name].items()
+        )
+        if is_needed or LATER_MARK.search(str(value)) or (is_own and is_stated):
             return True
         question = _ASKED.format(self.turn.question, name, meaning, name, value)
         return (yield from self._judge.says_yes(question)) or f"{name}={value!r}" in self.given

@@ -50,7 +50,7 @@ def build_sub_agent(
         return [queue.plan(kind, spec) for spec in specs]
 
     steps = settings.max_steps or _STEPS_FOR_A_RUN * settings.job_queue_length + _OTHER_STEPS
-    policy = ExperimentPolicy(plan_all, confirm, partial(review, notes))
+    policy = ExperimentPolicy(plan_all, confirm, partial(review, notes), list(queue.kinds.values()))
     return replace(base, tools=[job_tools(queue)], policy=policy, limits=replace(base.limits, steps=steps))
 
 

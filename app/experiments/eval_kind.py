@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, create_model
 from ...core import SurefootError, ToolError
 from ...core.errors import describe_invalid
 from ...core.hub import fetch_model
-from ...evals.spec import EvalSpec
+from ...evals.spec import TOPICS, EvalSpec
 from ...evals.sweeps import hypothesis_of
 from ...jobs import JobKind, Plan
 from ...jobs.store import JobStore
@@ -34,7 +34,7 @@ class EvalKind:
         )
         names: Any = Literal[tuple(suite.name for suite in suites.SUITES if suite is not suites.TASKS)]  # type: ignore[valid-type]
         offered = create_model("EvalSpec", __base__=EvalSpec, suite=(names, Field(description="The suite.")))
-        return JobKind("eval", description, offered, self._plan, ("fresh", "parallel"))
+        return JobKind("eval", description, offered, self._plan, ("fresh", "parallel"), TOPICS)
 
     def confined(self, spec: EvalSpec) -> EvalSpec:
         if not self._store:

@@ -7,7 +7,7 @@ from typing import Any
 from ... import training
 from ...jobs import JobKind, Plan
 from ...jobs.store import JobStore
-from ...training.spec import FINETUNE_BASE, LORA_KINDS, TrainSpec
+from ...training.spec import FINETUNE_BASE, LORA_KINDS, TOPICS, TrainSpec
 from ...training.studies import hypothesis_of
 from ..settings import Settings
 from . import orders
@@ -33,7 +33,8 @@ class TrainingKind:
             "returned at once. Give only the settings that matter: the defaults are good."
         )
         # The recorded runs quote notes of any scope, and the rest is the user's to share out.
-        return JobKind("training", description, TrainSpec, self._plan, ("from_runs", "device", "processes"))
+        withheld = ("from_runs", "device", "processes")
+        return JobKind("training", description, TrainSpec, self._plan, withheld, TOPICS)
 
     def confined(self, spec: TrainSpec) -> TrainSpec:
         if not self._store:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from surefoot.training import TrainSpec, train
 
-MAX_LOSS = 1.65
+MAX_LOSS = 1.56
 MAX_PARAMETERS = 850_000
 MAX_SECONDS = 180
 

@@ -37,6 +37,10 @@ class Topic:
     request: str
     """One way to ask for it."""
     settings: Mapping[str, Any]
+    offered: Sequence[str]
+    """The fields that a request may well give. The other `settings` are fixed."""
+    choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Where only some of a field's values belong to it."""
 
 
 @dataclass(frozen=True)

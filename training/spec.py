@@ -6,7 +6,6 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 
 from ..core import SurefootError
 from ..core.tools import ESSENTIAL
-from ..jobs.kinds import Topic
 from ..models.config import Activation, Architecture, Norm, Positions
 from ..models.names import SMALL_MODEL, SMALLEST_MODEL, Device
 
@@ -50,51 +49,6 @@ _DOES_NOT_APPLY: dict[Kind, tuple[str, ...]] = {
 
 # What the recipe of word vectors says of these.
 _UNSET = {"optimizer": ("sgd",), "weight_decay": (0,), "dropout": (0,)}
-
-TOPICS = (
-    Topic(
-        "Long-range memory",
-        "vanishing gradients over time, or how far back a recurrent network remembers",
-        "which forgets sooner over a long gap, an RNN or a transformer?",
-        {"task": "recall", "architecture": "rnn"},
-    ),
-    Topic(
-        "Translation",
-        "an encoder-decoder, sequence to sequence, learning from pairs",
-        "build a little model that rewrites dates",
-        {"architecture": "encoder-decoder"},
-    ),
-    Topic(
-        "Word vectors",
-        "word embeddings, word2vec, skip-gram or CBOW, nearest words and analogies",
-        "find out which words in my notes are alike",
-        {"architecture": "skip-gram"},
-    ),
-    Topic(
-        "Scaling law",
-        "a power law of loss against model size, and predicting a larger run",
-        "can the loss of a big model be told from small ones?",
-        {"task": "scaling-law"},
-    ),
-    Topic(
-        "Scorer of replies",
-        "training a reward model, which predicts the reply that people prefer",
-        "fit a reward model",
-        {"task": "reward-model"},
-    ),
-    Topic(
-        "Preference tuning",
-        "DPO, RLHF, tuning a model on chosen and rejected replies",
-        "align a model with human feedback",
-        {"task": "dpo"},
-    ),
-    Topic(
-        "Reinforcement learning",
-        "GRPO, reward for correct answers that can be verified, reasoning training",
-        "does rewarding right answers make a model better at sums?",
-        {"task": "grpo"},
-    ),
-)
 
 Paths = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)

@@ -51,3 +51,23 @@ EXAMPLES = (
     ),
     ("Request: a quick run on what I wrote, 70 steps", program("start_training(steps=70)")),
 )
+
+_BREWING = """Tools:
+- start_brewing(leaf: 'green' | 'black' = 'green', data: list[str] = [], steps: int | None = None, cups: int = 1)
+    Tea: one job that tries several temperatures by itself, and finds the best.
+
+"""
+# For a request on one topic, whose tool is listed with it.
+TOPIC_EXAMPLES = (
+    (f"{_BREWING}Request: my notes say that hot water spoils tea. show me", program("start_brewing()")),
+    ("Request: give it 3 steps for each temperature, just to see it work", program("start_brewing(steps=3)")),
+    (
+        "Request: does black beat green? 40 steps",
+        program('start_brewing(leaf="black", steps=40)', 'start_brewing(leaf="green", steps=40)'),
+    ),
+    ("Request: make tea like they do in Assam, from my notes", program('start_brewing(leaf="black")')),
+    (
+        "Request: brew from leaves.csv, with 2 and with 6 cups",
+        program("for cups in [2, 6]:", '    start_brewing(data=["leaves.csv"], cups=cups)'),
+    ),
+)

@@ -1,7 +1,7 @@
 """What the sub-agent does with one request, and how its parent hands one over."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...core import Answer, SurefootError, ToolCall
 from ...jobs import Job, JobKind
@@ -17,16 +17,15 @@ from ..planner.reply import choose_opening, in_words
 from ..planner.vote import Vote
 from ..turn import Steps, Turn
 from . import report
-from .examples import EXAMPLES, INSTRUCTIONS
+from .examples import EXAMPLES, INSTRUCTIONS, TOPIC_EXAMPLES
 from .report import Report
 from .run import Confirm, Experiment, PlanJobs, Review, data_of
 from .settings import SettingsCheck, cannot
-from .topics import usual_call
+from .topics import find_focus
 
 DELEGATE = "delegate"
 
 _LISTED_JOBS = 6
-_HINT = "This kind of experiment is run by {}. Change or add only what the request gives."
 _REASONS = {"unsure": "unclear", "missing": "unclear", "code_failed": "refused", "tool_failed": "refused"}
 
 
@@ -68,8 +67,7 @@ def _agreed(turn: Turn, kinds: Sequence[JobKind]) -> Steps[Rehearsal]:
     listed = yield from turn.attempt(ToolCall(name="list_jobs", arguments={"limit": _LISTED_JOBS}), True)
     starts = [spec for spec in tools.values() if spec.name.startswith("start_")]
     settings = dict.fromkeys(name for spec in starts for name in spec.input_schema["properties"])
-    usual = yield from usual_call(turn, kinds)
-    hint = usual and _HINT.format(as_code(usual))
+    focus = yield from find_focus(turn, kinds)
     brief = Brief(
         instructions=INSTRUCTIONS,
         examples=EXAMPLES,
@@ -77,19 +75,20 @@ def _agreed(turn: Turn, kinds: Sequence[JobKind]) -> Steps[Rehearsal]:
         tools={name: spec.model_copy(update={"output_schema": None}) for name, spec in tools.items()},
         history=(),
         request=turn.question,
-        background="\n\n".join(
-            filter(None, [_background(turn, JobList.model_validate(data_of(listed)).jobs), hint])
-        ),
+        background=_background(turn, JobList.model_validate(data_of(listed)).jobs),
         manner=f"The settings of a run are only these: {', '.join(settings)}. Name any other that is asked for.",
         lasting=True,
         has_fixed_tools=True,
     )
-    opening = Opening.PROGRAM if hint else (yield from choose_opening(turn, brief, bar=0.5))
+    if focus:
+        tools, offered = {focus.tool.name: focus.tool}, {focus.tool.name: focus.narrowed(turn.question)}
+        brief = replace(brief, examples=TOPIC_EXAMPLES, tools=offered, has_fixed_tools=False)
+    opening = Opening.PROGRAM if focus else (yield from choose_opening(turn, brief, bar=0.5))
     if opening == Opening.WORDS:
         raise LimitReached("unclear", f"{cannot(turn)} The settings of a run are: {', '.join(settings)}.")
     if opening == Opening.QUESTION:
         raise LimitReached("unclear", (yield from in_words(turn, brief, opening)).answer)
-    vote = Vote(turn, brief, Stage(turn, tools, default_runner()), SettingsCheck(turn, brief.given, usual))
+    vote = Vote(turn, brief, Stage(turn, tools, default_runner()), SettingsCheck(turn, brief.given, focus))
     yield from vote.announce(group := (yield from vote.winners()))
     return group[0]
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from ...core import JsonSchema, ToolCall
 from ...core.tools import ESSENTIAL
-from ..checks.changes import as_code
 from ..checks.figures import known_figures, stated_figures
 from ..checks.judge import Judge
 from ..planner.agreement import tokens
 from ..planner.functions import LATER_MARK
 from ..planner.rehearsal import Rehearsal
 from ..turn import Steps, Turn
+from .topics import Focus
 
 _ASKED = "Request: {}\nSetting: {} ({})\nDoes the request ask for {}={!r}?"
 _INSTRUCTIONS = "You check the settings of a training run against the request."
@@ -57,8 +57,7 @@ class SettingsCheck:
 
     turn: Turn
     given: str
-    usual: ToolCall | None = None
-    """The call that starts the kind of experiment that is asked for."""
+    focus: Focus | None = None
 
     def __post_init__(self) -> None:
         self._judge = Judge(self.turn, "setting", _INSTRUCTIONS, _EXAMPLES)
@@ -67,13 +66,11 @@ class SettingsCheck:
     def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
         if not run.program.names & {spec.name for spec in self.turn.tools.list_tools()}:
             return replace(run, error=cannot(self.turn), reason="unclear")
-        if self.usual and self.usual.name not in run.program.names:
-            return replace(run, error=f"It must call {as_code(self.usual)}.", reason="code_failed")
         if run.error or not run.held:
             return run
         if None in run.program.literals:
             return replace(run, error="None leaves a setting at its default. To switch one off, pass 0.")
-        written = list(map(_without_defaults, run.held))
+        written = [_without_defaults(self.focus.completed(call) if self.focus else call) for call in run.held]
         runs = _off_against_default(written, known_figures([self.turn.question]))
         literals = run.program.literals if runs == written else ()
         used = known_figures(map(str, [*literals, len(runs), *(each.arguments for each in runs)]))
@@ -132,6 +129,9 @@ class SettingsCheck:
         is_needed = (
             name in schema.get("required", ()) or ESSENTIAL.items() <= schema["properties"][name].items()
         )
+        # A topic's settings are few and in plain sight, so a file or a number that is not stated is made up.
+        if self.focus and value and not (is_stated or is_needed or isinstance(value, str)):
+            return False
         if is_needed or LATER_MARK.search(str(value)) or (is_own and is_stated):
             return True
         question = _ASKED.format(self.turn.question, name, meaning, name, value)

@@ -1,14 +1,16 @@
-"""Which of the specs' topics a request is about. A small model picks one far better than it recalls its settings."""
+"""Which of the specs' topics a request is about. A small model does far better with one topic's few settings."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from ...core import SystemMessage, ToolCall, UserMessage
+from ...core import SystemMessage, ToolCall, ToolSpec, UserMessage
 from ...jobs import JobKind
+from ...jobs.kinds import Topic
 from ..turn import Steps, Turn
 from ..window import Prompt, worked
 
 _PLAIN = {
-    "Language model": "training a transformer, RNN or LSTM on text, or comparing its settings",
+    "Language model": "training a transformer, RNN or LSTM on text, or comparing their settings, loss or perplexity",
     "Other": "anything else, such as looking after jobs, an eval, or another kind of model",
 }
 _PLAIN_EXAMPLES = [
@@ -21,17 +23,53 @@ _PLAIN_EXAMPLES = [
 _SURE = 0.5
 
 
-def usual_call(turn: Turn, kinds: Sequence[JobKind]) -> Steps[ToolCall | None]:
-    """That of the request's topic, if it has one."""
-    topics = {topic.name: (kind, topic) for kind in kinds for topic in kind.topics}
-    described = {name: topic.description for name, (_, topic) in topics.items()} | _PLAIN
+@dataclass(frozen=True)
+class Focus:
+    """A request's topic, and the tool that starts it."""
+
+    topic: Topic
+    tool: ToolSpec
+
+    def narrowed(self, request: str) -> ToolSpec:
+        """With only the topic's own settings, and any other that the request names."""
+        topic, fields = self.topic, self.tool.input_schema["properties"]
+        named = [
+            name
+            for name in fields
+            if name.replace("_", " ").removesuffix("s") in request.lower() and name not in topic.settings
+        ]
+        properties = {name: dict(fields[name]) for name in [*topic.offered, *named]}
+        for name, schema in properties.items():
+            schema |= {"default": topic.settings[name]} if name in topic.settings else {}
+            if name in topic.choices:
+                schema |= {"enum": list(topic.choices[name]), "description": ""}
+        changes = {
+            "description": f"{topic.name}: {topic.description}.",
+            "input_schema": {"properties": properties},
+        }
+        return self.tool.model_copy(update=changes | {"output_schema": None})
+
+    def completed(self, call: ToolCall) -> ToolCall:
+        """With the topic's settings where the call has none, or one that does not belong to the topic."""
+        topic, own = self.topic, dict(call.arguments)
+        for name, value in topic.settings.items():
+            if (
+                name not in own
+                or name not in topic.offered
+                or own[name] not in topic.choices.get(name, [own[name]])
+            ):
+                own[name] = value
+        return call.model_copy(update={"arguments": own})
+
+
+def find_focus(turn: Turn, kinds: Sequence[JobKind]) -> Steps[Focus | None]:
+    tools = {spec.name: spec for spec in turn.tools.list_tools()}
+    known = {topic.name: Focus(topic, tools[f"start_{kind.name}"]) for kind in kinds for topic in kind.topics}
+    described = {name: each.topic.description for name, each in known.items()} | _PLAIN
     listed = "".join(f"\n- {name}: {description}" for name, description in described.items())
-    examples = sorted([*((topic.request, name) for name, (_, topic) in topics.items()), *_PLAIN_EXAMPLES])
+    examples = sorted([*((each.topic.request, name) for name, each in known.items()), *_PLAIN_EXAMPLES])
     fixed = [SystemMessage(f"Name the topic of the experiment that is asked for.{listed}"), *worked(examples)]
     choice = yield from turn.choose(
         "topic", Prompt(fixed, [UserMessage(turn.question)], lasting=True), list(described)
     )
-    if choice.best not in topics or choice.probabilities[choice.best] < _SURE:
-        return None
-    kind, topic = topics[choice.best]
-    return ToolCall(name=f"start_{kind.name}", arguments=dict(topic.settings))
+    return known.get(choice.best) if choice.probabilities[choice.best] >= _SURE else None

@@ -29,7 +29,7 @@ _GAPS = [
     (_GAP.format("The notes mention that docks are old."), NO),
     (_GAP.format("Le texte ne donne pas la date."), YES),
 ]
-_SURE = 0.8
+_SURE, _BEYOND_DOUBT = 0.8, 0.7
 _FORMULA = re.compile(r"\$\$(?:(?!\$\$).)+\$\$|\\\[.+?\\\]", re.DOTALL)
 _ALIKE, _SAME = 0.35, 0.9
 _SHORTEST_WORDS, _MOST_FORMULAS = 3, 4
@@ -62,11 +62,13 @@ def check(reading: Reading, draft: Reply) -> Steps[list[Sentence]]:
             is_sound = False
         elif formula := _with_notes_formula(reading, sentence):
             sentence, sources, is_sound = formula, formula.quotes, True
-        elif not (is_sound := opens_a_list(claim) or (yield from gaps.says_yes(_GAP.format(claim), _SURE))):
+        elif not (is_sound := opens_a_list(claim)):
             odds, sources = yield from support(reading, claim, opening)
-            yield Checked(
-                "support", is_sound := odds >= SUPPORTED, f"odds of {odds:.2f} for: {brief(claim, 80)}"
-            )
+            if odds < _BEYOND_DOUBT and (yield from gaps.says_yes(_GAP.format(claim), _SURE)):
+                sources, is_sound = (), True
+            else:
+                is_sound = odds >= SUPPORTED
+                yield Checked("support", is_sound, f"odds of {odds:.2f} for: {brief(claim, 80)}")
         checked.append(replace(sentence, quotes=sources if is_sound else (), is_sound=is_sound))
     return checked
 

@@ -15,7 +15,7 @@ from ..agents.sub_agent import build_sub_agent
 from ..settings import Settings
 from ..state import JOBS_FOLDER
 
-TINY_CAPS = Caps(seconds=60, disk_bytes=200_000_000, queue_length=8)
+TINY_CAPS = Caps(seconds=60, disk_bytes=1_000_000_000, queue_length=8)
 
 
 @contextmanager

@@ -7,8 +7,9 @@ from typing import Any
 from ... import training
 from ...jobs import JobKind, Plan
 from ...jobs.store import JobStore
-from ...training.spec import FINETUNE_BASE, LORA_KINDS, TOPICS, TrainSpec
+from ...training.spec import FINETUNE_BASE, LORA_KINDS, TrainSpec
 from ...training.studies import hypothesis_of
+from ...training.topics import TOPICS
 from ..settings import Settings
 from . import orders
 from .confinement import Confinement

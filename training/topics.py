@@ -37,12 +37,19 @@ TOPICS = (
         ("data", "steps", "seed"),
     ),
     Topic(
-        "Preference learning",
-        "RLHF, learning from chosen and rejected replies by DPO or with a reward model",
+        "Reward model",
+        "training a reward model, which gives each reply a score",
+        "fit a model that rates replies",
+        {"task": "reward-model"},
+        ("task", *_TUNED),
+        {"task": ("reward-model", "dpo")},
+    ),
+    Topic(
+        "Preference tuning",
+        "DPO or RLHF, which tune a model on chosen and rejected replies",
         "align a model with human feedback",
         {"task": "dpo"},
-        ("task", *_TUNED),
-        {"task": ("dpo", "reward-model")},
+        _TUNED,
     ),
     Topic(
         "Reinforcement learning",

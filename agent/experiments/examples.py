@@ -68,6 +68,6 @@ TOPIC_EXAMPLES = (
     ("Request: make tea like they do in Assam, from my notes", program('start_brewing(leaf="black")')),
     (
         "Request: brew from leaves.csv, with 2 and with 6 cups",
-        program("for cups in [2, 6]:", '    start_brewing(data=["leaves.csv"], cups=cups)'),
+        program('start_brewing(data=["leaves.csv"], cups=2)', 'start_brewing(data=["leaves.csv"], cups=6)'),
     ),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ...core import Answer, SurefootError, ToolCall
+from ...core import Answer, SurefootError, ToolCall, ToolSpec
 from ...jobs import Job, JobKind
 from ...tools.jobs import JobList
 from ..checks.changes import as_code
@@ -21,7 +21,7 @@ from .examples import EXAMPLES, INSTRUCTIONS, TOPIC_EXAMPLES
 from .report import Report
 from .run import Confirm, Experiment, PlanJobs, Review, data_of
 from .settings import SettingsCheck, cannot
-from .topics import find_focus
+from .topics import Focus, find_focus, without_topics
 
 DELEGATE = "delegate"
 
@@ -67,12 +67,10 @@ def _agreed(turn: Turn, kinds: Sequence[JobKind]) -> Steps[Rehearsal]:
     listed = yield from turn.attempt(ToolCall(name="list_jobs", arguments={"limit": _LISTED_JOBS}), True)
     starts = [spec for spec in tools.values() if spec.name.startswith("start_")]
     settings = dict.fromkeys(name for spec in starts for name in spec.input_schema["properties"])
-    focus = yield from find_focus(turn, kinds)
     brief = Brief(
         instructions=INSTRUCTIONS,
         examples=EXAMPLES,
-        # A job's record is long, and the examples show all that a program needs of it.
-        tools={name: spec.model_copy(update={"output_schema": None}) for name, spec in tools.items()},
+        tools={name: without_topics(spec, kinds) for name, spec in tools.items()},
         history=(),
         request=turn.question,
         background=_background(turn, JobList.model_validate(data_of(listed)).jobs),
@@ -80,14 +78,21 @@ def _agreed(turn: Turn, kinds: Sequence[JobKind]) -> Steps[Rehearsal]:
         lasting=True,
         has_fixed_tools=True,
     )
-    if focus:
-        tools, offered = {focus.tool.name: focus.tool}, {focus.tool.name: focus.narrowed(turn.question)}
-        brief = replace(brief, examples=TOPIC_EXAMPLES, tools=offered, has_fixed_tools=False)
-    opening = Opening.PROGRAM if focus else (yield from choose_opening(turn, brief, bar=0.5))
+    if focus := (yield from find_focus(turn, kinds)):
+        name, offered = focus.tool.name, focus.narrowed(turn.question)
+        narrow = replace(
+            brief, examples=TOPIC_EXAMPLES, tools={name: offered}, has_fixed_tools=False, first_code=name
+        )
+        return (yield from _winner(turn, narrow, {name: focus.tool}, focus))
+    opening = yield from choose_opening(turn, brief, bar=0.5)
     if opening == Opening.WORDS:
         raise LimitReached("unclear", f"{cannot(turn)} The settings of a run are: {', '.join(settings)}.")
     if opening == Opening.QUESTION:
         raise LimitReached("unclear", (yield from in_words(turn, brief, opening)).answer)
+    return (yield from _winner(turn, brief, tools, None))
+
+
+def _winner(turn: Turn, brief: Brief, tools: dict[str, ToolSpec], focus: Focus | None) -> Steps[Rehearsal]:
     vote = Vote(turn, brief, Stage(turn, tools, default_runner()), SettingsCheck(turn, brief.given, focus))
     yield from vote.announce(group := (yield from vote.winners()))
     return group[0]

@@ -1,9 +1,7 @@
 """Holding a program's runs to the settings that were asked for. Small models add others, and drop some."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from typing import Any
 
 from ...core import JsonSchema, ToolCall
@@ -14,6 +12,7 @@ from ..planner.agreement import tokens
 from ..planner.functions import LATER_MARK
 from ..planner.rehearsal import Rehearsal
 from ..turn import Steps, Turn
+from .comparisons import NamedChoices, off_against_default, varies, without_own_sweeps
 from .topics import Focus
 
 _ASKED = "Request: {}\nSetting: {} ({})\nDoes the request ask for {}={!r}?"
@@ -27,16 +26,6 @@ _EXAMPLES = [
         ("5 blocks, whole words as tokens", "layers", "Transformer layers.", 5, "Yes"),
         ("see how gelu does", "optimizer", "The optimizer.", "muon", "No"),
         ("keep the learning rate flat", "schedule", "Cosine decay, or constant.", "constant", "Yes"),
-    ]
-]
-_COMPARES = "Request: {}\nDoes the request compare {} with {}?"
-_COMPARISONS = [
-    (_COMPARES.format(*case), verdict)
-    for *case, verdict in [
-        ("is muon ahead of plain sgd? try it", "muon", "sgd", "Yes"),
-        ("use relu in place of gelu", "relu", "gelu", "No"),
-        ("a small model with he init", "he", "small", "No"),
-        ("word vs char tokens, 90 steps", "char", "word", "Yes"),
     ]
 ]
 
@@ -61,7 +50,8 @@ class SettingsCheck:
 
     def __post_init__(self) -> None:
         self._judge = Judge(self.turn, "setting", _INSTRUCTIONS, _EXAMPLES)
-        self._comparer = Judge(self.turn, "comparison", "You read requests for experiments.", _COMPARISONS)
+        self._figures_used: set[str] = set()
+        self._choices = NamedChoices(self.turn)
 
     def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
         if not run.program.names & {spec.name for spec in self.turn.tools.list_tools()}:
@@ -71,50 +61,29 @@ class SettingsCheck:
         if None in run.program.literals:
             return replace(run, error="None leaves a setting at its default. To switch one off, pass 0.")
         written = [_without_defaults(self.focus.completed(call) if self.focus else call) for call in run.held]
-        runs = _off_against_default(written, known_figures([self.turn.question]))
+        runs = off_against_default(written, known_figures([self.turn.question]))
+        runs = without_own_sweeps(runs, self.turn.question, self.focus)
         literals = run.program.literals if runs == written else ()
         used = known_figures(map(str, [*literals, len(runs), *(each.arguments for each in runs)]))
-        unused = [
-            text for text, readings in stated_figures(self.turn.question).items() if used.isdisjoint(readings)
-        ]
-        if unused and not (has_seen_prose and runs == written):
+        stated = stated_figures(self.turn.question)
+        unused = [text for text, readings in stated.items() if used.isdisjoint(readings)]
+        self._figures_used |= stated.keys() - unused
+        # A figure may be no setting at all, but not if another program has found a use for it.
+        if unused and not (has_seen_prose and runs == written and self._figures_used.isdisjoint(unused)):
             return replace(run, error=f"It makes no use of {unused[0]}, which the request gives.")
         held = []
         for call in runs:
             kept = {}
             for name, value in call.arguments.items():
-                if _varies(name, call, runs) or (yield from self._is_asked(call, name, value)):
+                if varies(name, call, runs) or (yield from self._is_asked(call, name, value)):
                     kept[name] = value
             held.append(ToolCall(name=call.name, arguments=kept))
         if len({(call.name, repr(call.arguments)) for call in held}) < len(held):
             return replace(run, error="Two of the runs would be the same. Start each once.")
-        for name in dict.fromkeys(name for call in held for name in call.arguments):
-            held += yield from self._left_out(name, held)
+        if len({call.name for call in held}) == 1:
+            for name in dict.fromkeys(name for call in held for name in call.arguments):
+                held = yield from self._choices.applied(name, self._schema(held[0])["properties"][name], held)
         return replace(run, held=held, output="")
-
-    def _left_out(self, name: str, calls: Sequence[ToolCall]) -> Steps[list[ToolCall]]:
-        """Asked to compare two choices, programs often start only one. These are the runs for the others."""
-        first = next(call for call in calls if name in call.arguments)
-        schema, words = self._schema(first)["properties"][name], tokens(self.turn.question.replace("-", ""))
-        choices = [each for part in [schema, *schema.get("anyOf", ())] for each in part.get("enum", ())]
-        named = [each for each in choices if str(each).replace("-", "") in words]
-        started = [
-            call.arguments.get(name, schema.get("default")) for call in calls if call.name == first.name
-        ]
-        missing, added = (
-            [each for each in named if each not in started] * (first.arguments[name] in named),
-            [],
-        )
-        for value in missing if None not in started else ():
-            question = _COMPARES.format(self.turn.question, first.arguments[name], value)
-            if (yield from self._comparer.says_yes(question)):
-                alike = [
-                    call.arguments for call in calls if call.arguments.get(name) == first.arguments[name]
-                ]
-                rests = ({key: each for key, each in own.items() if key != name} for own in alike)
-                change = {} if value == schema.get("default") else {name: value}
-                added += [ToolCall(name=first.name, arguments=rest | change) for rest in rests]
-        return added
 
     def _schema(self, call: ToolCall) -> JsonSchema:
         return next(spec.input_schema for spec in self.turn.tools.list_tools() if spec.name == call.name)
@@ -143,22 +112,3 @@ def _without_defaults(call: ToolCall) -> ToolCall:
     return ToolCall(
         name=call.name, arguments={k: v for k, v in call.arguments.items() if v != defaults.get(k)}
     )
-
-
-def _off_against_default(calls: list[ToolCall], given: set[Decimal]) -> list[ToolCall]:
-    """Asked whether a setting matters, programs agree on 0 and each make up the other values. The default serves."""
-    for off in calls:
-        for name in (
-            name for name, value in off.arguments.items() if type(value) in (int, float) and not value
-        ):
-            rest = {key: value for key, value in off.arguments.items() if key != name}
-            others = [each.arguments for each in calls if each is not off]
-            chosen = known_figures(str(each[name]) for each in others if name in each)
-            if all(each | {name: 0} == off.arguments for each in others) and not chosen <= given:
-                return [off, ToolCall(name=off.name, arguments=rest)]
-    return calls
-
-
-def _varies(name: str, call: ToolCall, calls: Sequence[ToolCall]) -> bool:
-    """The values of a comparison may be the model's own choice."""
-    return any(each.name == call.name and each.arguments.get(name) != call.arguments[name] for each in calls)

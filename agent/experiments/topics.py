@@ -18,9 +18,11 @@ _PLAIN_EXAMPLES = [
     ("make a diffusion model of my photos", "Other"),
     ("an LSTM against a transformer on essay.txt, 80 steps", "Language model"),
     ("run the same again, then score it", "Other"),
+    ("muon at 0.02, or rmsprop at 0.005?", "Language model"),
+    ("does a deeper model get a lower loss? 1 layer, then 6", "Language model"),
     ("compare widths of 24 and 72", "Language model"),
 ]
-_SURE = 0.5
+_SURE = 0.6
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,23 @@ class Focus:
             ):
                 own[name] = value
         return call.model_copy(update={"arguments": own})
+
+
+def without_topics(tool: ToolSpec, kinds: Sequence[JobKind]) -> ToolSpec:
+    """For a request on no topic, the tool as it is listed: without the values that would start one."""
+    topics = [topic for kind in kinds for topic in kind.topics if tool.name == f"start_{kind.name}"]
+    properties = {name: dict(schema) for name, schema in tool.input_schema["properties"].items()}
+    for name, schema in properties.items():
+        # A topic is marked by its first setting.
+        marks = [topic for topic in topics if next(iter(topic.settings)) == name and "enum" in schema]
+        if hidden := {value for t in marks for value in t.choices.get(name, [t.settings[name]])}:
+            sentences = schema["description"].split(". ")
+            schema["enum"] = [value for value in schema["enum"] if value not in hidden]
+            schema["description"] = ". ".join(s for s in sentences if not any(value in s for value in hidden))
+    # A job's record is long, and the examples show all that a program needs of it.
+    return tool.model_copy(
+        update={"input_schema": tool.input_schema | {"properties": properties}, "output_schema": None}
+    )
 
 
 def find_focus(turn: Turn, kinds: Sequence[JobKind]) -> Steps[Focus | None]:

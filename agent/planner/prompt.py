@@ -39,6 +39,8 @@ class Brief:
     lasting: bool = False
     has_fixed_tools: bool = False
     """The examples use the same tools, which are listed once, before them."""
+    first_code: str = ""
+    """What each program is made to begin with."""
 
     def prompt(self, model: Model, findings: str = "", repair: tuple[Program, str] | None = None) -> Prompt:
         """In a small window the last examples go first, and then the earlier turns."""

@@ -200,7 +200,9 @@ class Vote:
         count = self._sizes[self._round]
         samplings = [self._sampling(self.sampled + number) for number in range(count)]
         prompts = yield from self._solved(samplings) if self._sums_differ else self._prompts(count)
-        request = replace(_WRITING, max_tokens=self._most_tokens)
+        request = replace(
+            _WRITING, start=_WRITING.start + self.brief.first_code, max_tokens=self._most_tokens
+        )
         if not self.check and any(run.held and run.calls for run in self.runs):
             request = replace(request, start=_WRITING.start + _SECOND_LOOK, max_tokens=PROGRAM_TOKENS)
         replies = yield from turn.sample("plan", request, list(zip(prompts, samplings, strict=True)))

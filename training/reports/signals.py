@@ -20,7 +20,7 @@ MEASURES = {
         "Gradient that passes the activation",
         "share",
         "so less of the error gets back to the weights before it",
-        "so errors are magnified on their way back",
+        "so more of the error gets back to the weights before it",
     ),
     "spread": Measure(
         "Spread of the hidden units",
@@ -32,7 +32,7 @@ MEASURES = {
         "Size of the activations",
         "root mean square",
         "so its layers add less to the signal",
-        "so what its layers add drowns the tokens' embeddings",
+        "which can drown the tokens' own embeddings",
     ),
     "gradient": Measure(
         "Size of the gradients",

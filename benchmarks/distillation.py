@@ -21,6 +21,7 @@ from surefoot.core import CallContext
 from surefoot.evals.log import read_log
 from surefoot.evals.spec import EvalSpec
 from surefoot.evals.statistics import paired_difference
+from surefoot.evals.suites.agent_tasks import read_tasks
 from surefoot.models import load_model
 from surefoot.tools import Tool
 from surefoot.training import TrainSpec, train
@@ -31,7 +32,7 @@ WORLDS_AT_ONCE = 3
 LIMITS = Limits(steps=2, seconds=3600)
 
 
-def record_teacher(settings: Settings) -> None:
+def record_teacher(settings: Settings, more: Path | None) -> None:
     records, model = Records(settings), load_model(settings.model)
     done = {run.question for run in records.newest_first() if run.status != "unfinished"}
 
@@ -43,8 +44,9 @@ def record_teacher(settings: Settings) -> None:
                     recorder.add(event)
             print(f"{request}\n  {conversation.exchanges[-1].answer.answer!r}", file=sys.stderr)
 
+    worlds = [*practice(), *((task.tools, [task.message]) for task in (read_tasks(more) if more else ()))]
     with ThreadPoolExecutor(WORLDS_AT_ONCE) as pool:
-        list(pool.map(practise, *zip(*practice(), strict=True)))
+        list(pool.map(practise, *zip(*worlds, strict=True)))
 
 
 def scores(settings: Settings, model: str, files: list[str]) -> list[dict[str, float]]:
@@ -57,10 +59,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("tasks", nargs="+", help="files for the suite `tasks`")
+    parser.add_argument("--more", type=Path, help="a further file of tasks, for the teacher to practise on")
     parser.add_argument("--student")
     arguments = parser.parse_args()
     settings = load_settings(home=arguments.folder)
-    record_teacher(settings)
+    record_teacher(settings, arguments.more)
     spec, started = (
         with_data(settings, TrainSpec(from_runs=True, base_model=arguments.student)),
         time.process_time(),

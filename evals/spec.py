@@ -78,14 +78,14 @@ TOPICS = (
         "In-context learning",
         "few-shot prompting, accuracy against the number of examples in the prompt",
         "can a model pick up a task from its prompt alone?",
-        {"suite": "patterns", "shots": [0, 1, 4, 8]},
+        {"shots": [0, 1, 4, 8], "suite": "patterns"},
         ("shots", "suite", "data", "limit"),
     ),
     Topic(
         "Test-time compute",
         "self-consistency, voting, accuracy against the number of sampled answers",
         "is it worth asking the model several times?",
-        {"suite": "arithmetic", "samples": [1, 4, 8]},
+        {"samples": [1, 4, 8], "suite": "arithmetic"},
         ("samples", "suite", "data", "limit"),
     ),
 )

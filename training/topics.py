@@ -8,8 +8,8 @@ _TUNED = ("data", "steps", "base_model", "learning_rate", "seed")
 TOPICS = (
     Topic(
         "Long-range memory",
-        "vanishing gradients over time, or how far back a recurrent network remembers",
-        "which forgets sooner over a long gap, an RNN or a transformer?",
+        "vanishing gradients over time, or how long a network remembers and how far back",
+        "which has the longer memory, an RNN or a transformer?",
         {"task": "recall", "architecture": "rnn"},
         ("architecture", "context", *_NEW_MODEL),
         {"architecture": ("rnn", "lstm", "transformer")},
@@ -31,14 +31,14 @@ TOPICS = (
     ),
     Topic(
         "Scaling law",
-        "one job that sweeps model sizes by itself, fits a power law to their loss and predicts a larger run",
+        "one job that fits a power law to loss against the number of parameters, and predicts a larger model",
         "can the loss of a big model be told from small ones?",
         {"task": "scaling-law"},
         ("data", "steps", "seed"),
     ),
     Topic(
         "Reward model",
-        "training a reward model, which gives each reply a score",
+        "training a reward model, which scores replies and predicts the one that people prefer",
         "fit a model that rates replies",
         {"task": "reward-model"},
         ("task", *_TUNED),

@@ -46,6 +46,15 @@ def free_figures(text: str) -> list[str]:
     return [match[0] for match in _numbers(text)]
 
 
+def words_beside(text: str) -> Iterator[tuple[Figure, str, str]]:
+    """Each figure with the word just before it and the word just after it, if there are such."""
+    for match in _numbers(text):
+        before, after = match.string[: match.start()], match.string[match.end() :]
+        words = re.search(r"(\w*)[ =]$|$", before), re.match(r"[ -](\w*)|", after)
+        first, second = ((word and word[1]) or "" for word in words)
+        yield _readings(match), first, second
+
+
 def is_figure(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text.strip()))
 

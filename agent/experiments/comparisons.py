@@ -77,7 +77,7 @@ class NamedChoices:
             return calls
         kept = []
         for call, value in zip(calls, values, strict=True):
-            if value in named or not {*named} <= {*values} or (yield from self._compares(own, value)):
+            if value in named or (yield from self._compares(own, value)):
                 kept.append(call)
         alike = [call for call, value in zip(calls, values, strict=True) if value == own]
         for value in (each for each in named if each not in values):

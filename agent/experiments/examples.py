@@ -31,11 +31,17 @@ EXAMPLES = (
     ),
     ("Request: train with 4 experts for 200 steps", f"{Opening.WORDS}\nThere is no setting for experts."),
     (
-        "Request: xavier against he initialisation, two seeds each, with a batch of 6",
+        "Request: cosine against constant schedule, two seeds each, with a batch of 6",
         program(
-            'for init in ["xavier", "he"]:',
+            'for schedule in ["cosine", "constant"]:',
             "    for seed in range(2):",
-            "        start_training(init=init, seed=seed, batch_size=6)",
+            "        start_training(schedule=schedule, seed=seed, batch_size=6)",
+        ),
+    ),
+    (
+        "Request: with 80 steps each, which of muon and rmsprop fits my notes better, and why? look at every layer",
+        program(
+            'start_training(optimizer="muon", steps=80)', 'start_training(optimizer="rmsprop", steps=80)'
         ),
     ),
     ("Request: make a diffusion model of my photos", f"{Opening.WORDS}\nNo setting makes such a model."),

@@ -1,12 +1,13 @@
 """Holding a program's runs to the settings that were asked for. Small models add others, and drop some."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 from ...core import JsonSchema, ToolCall
 from ...core.tools import ESSENTIAL
-from ..checks.figures import known_figures, stated_figures
+from ..checks.figures import free_figures, known_figures, stated_figures, words_beside
 from ..checks.judge import Judge
 from ..planner.agreement import tokens
 from ..planner.functions import LATER_MARK
@@ -51,6 +52,7 @@ class SettingsCheck:
     def __post_init__(self) -> None:
         self._judge = Judge(self.turn, "setting", _INSTRUCTIONS, _EXAMPLES)
         self._figures_used: set[str] = set()
+        self._named = _named_figures(self.turn)
         self._choices = NamedChoices(self.turn)
 
     def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
@@ -66,11 +68,22 @@ class SettingsCheck:
         literals = run.program.literals if runs == written else ()
         used = known_figures(map(str, [*literals, len(runs), *(each.arguments for each in runs)]))
         stated = stated_figures(self.turn.question)
-        unused = [text for text, readings in stated.items() if used.isdisjoint(readings)]
+        unused = [
+            text for text in free_figures(self.turn.question) if used.isdisjoint(stated.get(text, used))
+        ]
         self._figures_used |= stated.keys() - unused
         # A figure may be no setting at all, but not if another program has found a use for it.
         if unused and not (has_seen_prose and runs == written and self._figures_used.isdisjoint(unused)):
             return replace(run, error=f"It makes no use of {unused[0]}, which the request gives.")
+        for figure, names in self._named.items():
+            # "Warm up for 30 steps" is for a setting whose name only ends in that word.
+            given = (pair for call in run.held for pair in call.arguments.items())
+            values = {value for name, value in given if name.endswith(tuple(names))}
+            # "3 seeds" counts them. A setting that is stated once is not swept.
+            if len(values) != figure and (
+                figure not in known_figures(map(str, values)) or len(values) > len(stated) + 1
+            ):
+                return replace(run, error=f"The request gives {figure} for {min(names, key=len)}.")
         held = []
         for call in runs:
             kept = {}
@@ -98,13 +111,48 @@ class SettingsCheck:
         is_needed = (
             name in schema.get("required", ()) or ESSENTIAL.items() <= schema["properties"][name].items()
         )
-        # A topic's settings are few and in plain sight, so a file or a number that is not stated is made up.
-        if self.focus and value and not (is_stated or is_needed or isinstance(value, str)):
+        if is_needed or LATER_MARK.search(str(value)):
+            return True
+        if type(value) in (int, float) and name in self._named.get(Decimal(str(value)), ()):
+            return True
+        # A topic's settings are few and in plain sight, so any other number or file is made up.
+        if self.focus and isinstance(value, list):
+            return all(_names_a_file(str(each), self.given) for each in value)
+        if (
+            self.focus
+            and value
+            and not (is_own and is_stated)
+            and _stem(name) not in self.turn.question.lower()
+        ):
             return False
-        if is_needed or LATER_MARK.search(str(value)) or (is_own and is_stated):
+        if is_own and is_stated:
             return True
         question = _ASKED.format(self.turn.question, name, meaning, name, value)
         return (yield from self._judge.says_yes(question)) or f"{name}={value!r}" in self.given
+
+
+def _named_figures(turn: Turn) -> dict[Decimal, set[str]]:
+    """Those that stand right beside a setting's own name, as in "12 steps", each with such settings."""
+    starts = (spec for spec in turn.tools.list_tools() if spec.name.startswith("start_"))
+    fields = {name: schema for spec in starts for name, schema in spec.input_schema["properties"].items()}
+    numeric = [name for name, schema in fields.items() if _is_number(schema)]
+    named = defaultdict(set)
+    for figure, *words in words_beside(turn.question):
+        if names := {name for name in numeric if _stem(name) in map(_stem, words)}:
+            named[figure[-1]] |= names
+    return named
+
+
+def _is_number(schema: JsonSchema) -> bool:
+    return any(part.get("type") in ("integer", "number") for part in [schema, *schema.get("anyOf", ())])
+
+
+def _stem(word: str) -> str:
+    return word.lower().removesuffix("s")
+
+
+def _names_a_file(name: str, request: str) -> bool:
+    return name in request and not {".", "/"}.isdisjoint(name)
 
 
 def _without_defaults(call: ToolCall) -> ToolCall:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from ...core import SystemMessage, ToolCall, ToolSpec, UserMessage
 from ...jobs import JobKind
 from ...jobs.kinds import Topic
+from ..checks.judge import NO, YES, Judge
+from ..planner.agreement import tokens
 from ..turn import Steps, Turn
 from ..window import Prompt, worked
 
@@ -20,9 +22,22 @@ _PLAIN_EXAMPLES = [
     ("run the same again, then score it", "Other"),
     ("muon at 0.02, or rmsprop at 0.005?", "Language model"),
     ("does a deeper model get a lower loss? 1 layer, then 6", "Language model"),
+    ("sweep the step size over 0.5, 0.05 and 0.005", "Language model"),
+    ("is my job done? show me its log", "Other"),
     ("compare widths of 24 and 72", "Language model"),
 ]
-_SURE = 0.6
+_STARTS = "Request: {}\nDoes it ask for a new machine-learning experiment or training run?"
+_CHECKS = [
+    (_STARTS.format(request), verdict)
+    for request, verdict in [
+        ("shrink the net by cutting small weights, 50 steps", YES),
+        ("has it finished yet?", NO),
+        ("can a small model copy a big one? find out", YES),
+        ("do my homework on convolutions", NO),
+        ("show me which neurons fire together", YES),
+    ]
+]
+_LIKELY, _POSSIBLE = 0.6, 0.35
 
 
 @dataclass(frozen=True)
@@ -31,6 +46,10 @@ class Focus:
 
     topic: Topic
     tool: ToolSpec
+
+    def is_named_in(self, request: str) -> bool:
+        value = next(iter(self.topic.settings.values()))
+        return isinstance(value, str) and tokens(value.replace("-", " ")) <= tokens(request.replace("-", " "))
 
     def narrowed(self, request: str) -> ToolSpec:
         """With only the topic's own settings, and any other that the request names."""
@@ -64,14 +83,19 @@ class Focus:
         return call.model_copy(update={"arguments": own})
 
 
+def _marks(topic: Topic) -> tuple[str, Sequence[str]]:
+    """A topic is known by the values of its first setting."""
+    name, value = next(iter(topic.settings.items()))
+    return name, topic.choices.get(name, [str(value)])
+
+
 def without_topics(tool: ToolSpec, kinds: Sequence[JobKind]) -> ToolSpec:
     """For a request on no topic, the tool as it is listed: without the values that would start one."""
     topics = [topic for kind in kinds for topic in kind.topics if tool.name == f"start_{kind.name}"]
     properties = {name: dict(schema) for name, schema in tool.input_schema["properties"].items()}
     for name, schema in properties.items():
-        # A topic is marked by its first setting.
-        marks = [topic for topic in topics if next(iter(topic.settings)) == name and "enum" in schema]
-        if hidden := {value for t in marks for value in t.choices.get(name, [t.settings[name]])}:
+        marks = {value for marked, values in map(_marks, topics) if marked == name for value in values}
+        if hidden := marks.intersection(schema.get("enum", ())):
             sentences = schema["description"].split(". ")
             schema["enum"] = [value for value in schema["enum"] if value not in hidden]
             schema["description"] = ". ".join(s for s in sentences if not any(value in s for value in hidden))
@@ -91,4 +115,10 @@ def find_focus(turn: Turn, kinds: Sequence[JobKind]) -> Steps[Focus | None]:
     choice = yield from turn.choose(
         "topic", Prompt(fixed, [UserMessage(turn.question)], lasting=True), list(described)
     )
-    return known.get(choice.best) if choice.probabilities[choice.best] >= _SURE else None
+    odds = choice.probabilities
+    best = max(known, key=lambda name: (known[name].is_named_in(turn.question), odds[name]))
+    if odds[best] < _LIKELY and not known[best].is_named_in(turn.question):
+        return None
+    # The choice is sure of itself even where the request is for no experiment at all.
+    judge = Judge(turn, "topic check", "You sort requests.", _CHECKS)
+    return known[best] if (yield from judge.says_yes(_STARTS.format(turn.question), _POSSIBLE)) else None

@@ -1,7 +1,8 @@
 """What a smaller model can learn from the steps of recorded runs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from random import Random
 
 from ...core import (
     Agreed,
@@ -20,6 +21,7 @@ from .chats import Chat
 # With this many lessons behind them, worked examples are left out of the prompt, in training and in use.
 # They are four fifths of its tokens.
 _TO_REPLACE_EXAMPLES = 16
+_MOST_CHOICES = 40
 
 
 def sound_steps(events: Sequence[object]) -> list[Prompted]:
@@ -55,6 +57,7 @@ def lessons_of(steps: Iterable[Prompted], tools: Sequence[ToolSpec]) -> Iterator
     specs = {spec.name: spec for spec in tools}
     # An event only names its tools, so a step with one that is gone cannot be shown again.
     distinct = list({_key(step): step for step in steps if specs.keys() >= set(step.tools)}.values())
+    distinct = _with_fewer_choices(distinct)
     prefixes = [step.messages[: step.lasting] for step in distinct]
     digests = [examples_digest(fixed) if _replies(fixed) else "" for fixed in prefixes]
     replaced = {
@@ -65,6 +68,18 @@ def lessons_of(steps: Iterable[Prompted], tools: Sequence[ToolSpec]) -> Iterator
         digest = known if known in replaced else ""
         prompt = without_examples(step.messages, step.lasting) if digest else step.messages
         yield Chat([*prompt, _reply(step)], [specs[name] for name in step.tools], _replies(prompt), digest)
+
+
+def _with_fewer_choices(steps: Sequence[Prompted]) -> list[Prompted]:
+    """A choice costs a whole prompt and teaches one word, so a sample of each outcome serves."""
+    alike = defaultdict(list)
+    for place, step in enumerate(steps):
+        if isinstance(step.outcome, Choice):
+            alike[step.purpose, step.outcome.best].append(place)
+    spare = {
+        place for places in alike.values() for place in Random(0).sample(places, len(places))[_MOST_CHOICES:]
+    }
+    return [step for place, step in enumerate(steps) if place not in spare]
 
 
 def _reply(step: Prompted) -> AssistantMessage:

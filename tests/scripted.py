@@ -95,14 +95,17 @@ def programmer(*programs, words="", things="none", is_given=True, route=None, to
         return (
             code
             if isinstance(code, Hang)
-            else Reply(f"{request.start}\n{code}", usage=Usage(output_tokens=1))
+            else Reply(
+                request.start + ("\n" + code).removeprefix("\n" * code.startswith("(")),
+                usage=Usage(output_tokens=1),
+            )
         )
 
     def choose(request, options):
         if "It does not." in options:
             return options[" that " not in request.messages[-1].text.rpartition("New message")[2]]
-        if fallback := {"Other", "none"}.intersection(options) if "English" not in options else None:
-            return topic if topic in options else fallback.pop()
+        if "Language model" in options:
+            return topic or "Other"
         if "Yes" in options:
             return "Yes" if is_given else "No"
         return route if route and len(options) > 3 else "write a program" if programs else "in words"

@@ -8,6 +8,7 @@ from ..checks.figures import known_figures
 from ..checks.judge import NO, YES, Judge
 from ..planner.agreement import tokens
 from ..turn import Steps, Turn
+from .figures import stem
 from .topics import Focus
 
 _COMPARES = "Request: {}\nDoes the request compare {} with {}?"
@@ -43,12 +44,12 @@ def off_against_default(calls: list[ToolCall], given: set[Decimal]) -> list[Tool
 
 def without_own_sweeps(calls: list[ToolCall], request: str, focus: Focus | None) -> list[ToolCall]:
     """Beside the comparison or the topic that was asked for, programs like to add a sweep, such as over seeds."""
-    words = {str(word).removesuffix("s") for word in tokens(request) | known_figures([request])}
+    words = {stem(str(word)) for word in tokens(request) | known_figures([request])}
     varied = {name for call in calls for name in call.arguments if varies(name, call, calls)}
 
     def is_asked(name: str) -> bool:
         values = {str(call.arguments[name]) for call in calls if name in call.arguments}
-        is_named = not words.isdisjoint(name.removesuffix("s").split("_")) or values <= words
+        is_named = not words.isdisjoint(stem(name).split("_")) or values <= words
         return is_named or bool(focus and name in focus.topic.settings)
 
     own = {name for name in varied if not is_asked(name)}

@@ -1,19 +1,19 @@
 """Holding a program's runs to the settings that were asked for. Small models add others, and drop some."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from typing import Any
 
 from ...core import JsonSchema, ToolCall
 from ...core.tools import ESSENTIAL
-from ..checks.figures import free_figures, known_figures, stated_figures, words_beside
+from ..checks.figures import known_figures
 from ..checks.judge import Judge
 from ..planner.agreement import tokens
 from ..planner.functions import LATER_MARK
 from ..planner.rehearsal import Rehearsal
 from ..turn import Steps, Turn
 from .comparisons import NamedChoices, off_against_default, varies, without_own_sweeps
+from .figures import RequestFigures, stem
 from .topics import Focus
 
 _ASKED = "Request: {}\nSetting: {} ({})\nDoes the request ask for {}={!r}?"
@@ -51,8 +51,7 @@ class SettingsCheck:
 
     def __post_init__(self) -> None:
         self._judge = Judge(self.turn, "setting", _INSTRUCTIONS, _EXAMPLES)
-        self._figures_used: set[str] = set()
-        self._named = _named_figures(self.turn)
+        self._figures = RequestFigures(self.turn)
         self._choices = NamedChoices(self.turn)
 
     def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
@@ -65,25 +64,16 @@ class SettingsCheck:
         written = [_without_defaults(self.focus.completed(call) if self.focus else call) for call in run.held]
         runs = off_against_default(written, known_figures([self.turn.question]))
         runs = without_own_sweeps(runs, self.turn.question, self.focus)
-        literals = run.program.literals if runs == written else ()
-        used = known_figures(map(str, [*literals, len(runs), *(each.arguments for each in runs)]))
-        stated = stated_figures(self.turn.question)
-        unused = [
-            text for text in free_figures(self.turn.question) if used.isdisjoint(stated.get(text, used))
+        is_as_written = runs == written
+        values = [
+            *(run.program.literals if is_as_written else ()),
+            len(runs),
+            *(each.arguments for each in runs),
         ]
-        self._figures_used |= stated.keys() - unused
-        # A figure may be no setting at all, but not if another program has found a use for it.
-        if unused and not (has_seen_prose and runs == written and self._figures_used.isdisjoint(unused)):
-            return replace(run, error=f"It makes no use of {unused[0]}, which the request gives.")
-        for figure, names in self._named.items():
-            # "Warm up for 30 steps" is for a setting whose name only ends in that word.
-            given = (pair for call in run.held for pair in call.arguments.items())
-            values = {value for name, value in given if name.endswith(tuple(names))}
-            # "3 seeds" counts them. A setting that is stated once is not swept.
-            if len(values) != figure and (
-                figure not in known_figures(map(str, values)) or len(values) > len(stated) + 1
-            ):
-                return replace(run, error=f"The request gives {figure} for {min(names, key=len)}.")
+        if fault := self._figures.unused(values, has_seen_prose and is_as_written) or self._figures.misplaced(
+            run.held
+        ):
+            return replace(run, error=fault)
         held = []
         for call in runs:
             kept = {}
@@ -111,44 +101,17 @@ class SettingsCheck:
         is_needed = (
             name in schema.get("required", ()) or ESSENTIAL.items() <= schema["properties"][name].items()
         )
-        if is_needed or LATER_MARK.search(str(value)):
-            return True
-        if type(value) in (int, float) and name in self._named.get(Decimal(str(value)), ()):
+        if is_needed or LATER_MARK.search(str(value)) or self._figures.names(name, value):
             return True
         # A topic's settings are few and in plain sight, so any other number or file is made up.
         if self.focus and isinstance(value, list):
             return all(_names_a_file(str(each), self.given) for each in value)
-        if (
-            self.focus
-            and value
-            and not (is_own and is_stated)
-            and _stem(name) not in self.turn.question.lower()
-        ):
-            return False
         if is_own and is_stated:
             return True
+        if self.focus and value and stem(name) not in self.turn.question.lower():
+            return False
         question = _ASKED.format(self.turn.question, name, meaning, name, value)
         return (yield from self._judge.says_yes(question)) or f"{name}={value!r}" in self.given
-
-
-def _named_figures(turn: Turn) -> dict[Decimal, set[str]]:
-    """Those that stand right beside a setting's own name, as in "12 steps", each with such settings."""
-    starts = (spec for spec in turn.tools.list_tools() if spec.name.startswith("start_"))
-    fields = {name: schema for spec in starts for name, schema in spec.input_schema["properties"].items()}
-    numeric = [name for name, schema in fields.items() if _is_number(schema)]
-    named = defaultdict(set)
-    for figure, *words in words_beside(turn.question):
-        if names := {name for name in numeric if _stem(name) in map(_stem, words)}:
-            named[figure[-1]] |= names
-    return named
-
-
-def _is_number(schema: JsonSchema) -> bool:
-    return any(part.get("type") in ("integer", "number") for part in [schema, *schema.get("anyOf", ())])
-
-
-def _stem(word: str) -> str:
-    return word.lower().removesuffix("s")
 
 
 def _names_a_file(name: str, request: str) -> bool:

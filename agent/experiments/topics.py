@@ -10,6 +10,7 @@ from ..checks.judge import NO, YES, Judge
 from ..planner.agreement import tokens
 from ..turn import Steps, Turn
 from ..window import Prompt, worked
+from .figures import stem
 
 _PLAIN = {
     "Language model": "training a transformer, RNN or LSTM on text, or comparing their settings, loss or perplexity",
@@ -57,7 +58,7 @@ class Focus:
         named = [
             name
             for name in fields
-            if name.replace("_", " ").removesuffix("s") in request.lower() and name not in topic.settings
+            if stem(name.replace("_", " ")) in request.lower() and name not in topic.settings
         ]
         properties = {name: dict(fields[name]) for name in [*topic.offered, *named]}
         for name, schema in properties.items():

@@ -29,7 +29,7 @@ _GAPS = [
     (_GAP.format("The notes mention that docks are old."), NO),
     (_GAP.format("Le texte ne donne pas la date."), YES),
 ]
-_SURE, _BEYOND_DOUBT = 0.8, 0.7
+_SURE = 0.8
 _FORMULA = re.compile(r"\$\$(?:(?!\$\$).)+\$\$|\\\[.+?\\\]", re.DOTALL)
 _ALIKE, _SAME = 0.35, 0.9
 _SHORTEST_WORDS, _MOST_FORMULAS = 3, 4
@@ -62,15 +62,22 @@ def check(reading: Reading, draft: Reply) -> Steps[list[Sentence]]:
             is_sound = False
         elif formula := _with_notes_formula(reading, sentence):
             sentence, sources, is_sound = formula, formula.quotes, True
-        elif not (is_sound := opens_a_list(claim)):
+        elif not (is_sound := opens_a_list(claim) or (yield from _names_a_gap(reading, gaps, claim))):
             odds, sources = yield from support(reading, claim, opening)
-            if odds < _BEYOND_DOUBT and (yield from gaps.says_yes(_GAP.format(claim), _SURE)):
-                sources, is_sound = (), True
-            else:
-                is_sound = odds >= SUPPORTED
-                yield Checked("support", is_sound, f"odds of {odds:.2f} for: {brief(claim, 80)}")
+            yield Checked(
+                "support", is_sound := odds >= SUPPORTED, f"odds of {odds:.2f} for: {brief(claim, 80)}"
+            )
         checked.append(replace(sentence, quotes=sources if is_sound else (), is_sound=is_sound))
     return checked
+
+
+def _names_a_gap(reading: Reading, judge: Judge, claim: str) -> Steps[bool]:
+    """A sentence that is mostly in a quote's own words is about that quote, and the model need not be asked."""
+    stems = stems_of(claim)
+    quoted = stems_of(" ".join(each.text for each in nearest_quotes(stems, quotes(reading.passages))))
+    if len(stems & quoted) > _USUAL_SHARE * len(stems):
+        return False
+    return (yield from judge.says_yes(_GAP.format(claim), _SURE))
 
 
 def support(reading: Reading, claim: str, opening: str = "") -> Steps[tuple[float, Sequence[Quote]]]:

@@ -17,9 +17,9 @@ CLAIM = "Warmup lets the estimates settle, so training goes better."
 @pytest.mark.parametrize(
     ("believed", "said"),
     [
-        ("with warmup steps 5 works", "The runs agree."),
-        ("with no warmup steps works", "do not agree"),
-        ("works", ""),
+        ("network, warmup steps has", "The runs agree."),
+        ("network, no warmup steps has", "do not agree"),
+        ("advantage", ""),
         ("?!", ""),
     ],
 )
@@ -32,7 +32,7 @@ def test_a_claim_is_quoted_and_held_against_the_runs(believed, said, scripted_tr
     )
 
     def choose(request, options):
-        if "Statement:" not in (text := request.messages[-1].text):
+        if "Claim:" not in (text := request.messages[-1].text):
             return planner._choose(request, options)
         return "Yes" if believed in text else "No"
 

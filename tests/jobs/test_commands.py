@@ -49,7 +49,7 @@ def test_j2_a_killed_training_resumes_to_the_weights_of_an_unbroken_run(surefoot
     assert "--overwrite" in surefoot("jobs", "show", "last", "--plot", tmp_path / "mine.svg").err
 
     shown = surefoot("jobs", "show", job.id[:5]).out
-    assert all(word in shown for word in ("validation", "succeeded", "val_loss", "Checkpoint:", "loss.png"))
+    assert all(word in shown for word in ("validation", "succeeded", "val_loss", "Checkpoint:", "report.png"))
     assert f"val_loss {done['metrics']['val_loss']:.4g}" in surefoot("jobs", "list").out
     assert load_settings(model=job.id[:5]).model == done["checkpoint"]
     assert "nothing to resume" in surefoot("jobs", "resume", job.id).err

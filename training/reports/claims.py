@@ -1,65 +1,48 @@
-"""Finding where the notes make a claim on what an experiment tests. The model judges each quote, and writes nothing."""
+"""Finding where the notes make a claim on what an experiment tests. The model judges passages, and writes nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from ...agent.checks.judge import NO, YES, Judge
-from ...agent.notes.quotes import Quote, quotes
+from ...agent.notes.quotes import quotes
+from ...agent.notes.reader import STATED, Reading
+from ...agent.notes.search import first_of
 from ...agent.turn import Steps, Turn
 from ...core import Citation
 from ...retrieval import NotesIndex
 
-_PASSAGES, _JUDGED, _QUOTE_SENTENCES = 4, 5, 3
-_SURE = 0.6
-_ASKED = "Notes: {}\nStatement: {}\nDo the notes claim or imply this?"
-_EXAMPLES = [
-    (_ASKED.format(notes, statement), verdict)
-    for notes, statement, verdict in [
-        ("Seedlings in clay soil rot. The fix is loam, which drains.", "Loam works better than clay.", YES),
-        ("Seedlings in clay soil rot. The fix is loam, which drains.", "Clay works better than loam.", NO),
-        ("Peat and coir are two kinds of potting mix.", "Coir works better than peat.", NO),
-        (
-            "Mulch keeps the bed from drying out in a hot week.",
-            "Using mulch works better than no mulch.",
-            YES,
-        ),
-        ("Yield is weighed at the end of the season.", "Yield rises steadily with the hours of sun.", NO),
-    ]
-]
+_PASSAGES, _SHARE_OF_EVIDENCE, _QUOTE_SENTENCES = 8, 0.7, 3
+_SURE, _CLEAR_LEAD = 0.6, 0.4
+_FEWEST_WORDS = 13  # A shorter quote is mostly a heading, which names the subject and claims nothing.
+_BETTER = "For training a network, {} has an advantage over {}."
 
 
-@dataclass(frozen=True)
-class Claim:
-    statement: int
-    """Which of those that were looked for."""
-    citation: Citation
+def where_stated(turn: Turn, notes: NotesIndex, statement: str) -> Steps[Citation | None]:
+    reading = _reading(turn, notes, statement)
+    odds = yield from reading.odds_of_yes(STATED.format(statement))
+    return _quote(reading, notes, statement) if odds >= _SURE else None
 
 
-def find_claim(turn: Turn, notes: NotesIndex, topic: str, statements: Sequence[str]) -> Steps[Claim | None]:
-    """The statements exclude each other, so a quote counts only by how far it favours one over the rest."""
-    passages = notes.search(topic, _PASSAGES, turn.context)
-    judge, best, claim = Judge(turn, "claim", "You compare notes with a statement.", _EXAMPLES), _SURE, None
-    for quote in _nearest(turn, notes, topic, quotes(passages, _QUOTE_SENTENCES)):
-        odds = []
-        for statement in statements:
-            odds.append((yield from judge.odds(_ASKED.format(" ".join(quote.text.split()), statement))))
-        first, second, *_ = sorted([*odds, 0], reverse=True)
-        if first - second > best:
-            best, claim = first - second, Claim(odds.index(first), quote.citation())
-    return claim
+def favourite(turn: Turn, notes: NotesIndex, sides: Sequence[str]) -> Steps[tuple[str, Citation] | None]:
+    """The side that the notes favour. Each is put to the model, since it may say yes to all."""
+    reading, odds = _reading(turn, notes, f"{' or '.join(sides)}: which is better, and why?"), {}
+    others = {side: " or ".join(each for each in sides if each != side) for side in sides}
+    for side in sides:
+        odds[side] = yield from reading.odds_of_yes(STATED.format(_BETTER.format(side, others[side])))
+    best, second, *_ = sorted(sides, key=lambda side: -odds[side])
+    if odds[best] - odds[second] < _CLEAR_LEAD:
+        return None
+    return best, _quote(reading, notes, f"why {best} works better than {others[best]}")
 
 
-def _nearest(turn: Turn, notes: NotesIndex, topic: str, candidates: Sequence[Quote]) -> list[Quote]:
-    """By meaning, and none overlapping another."""
-    wanted = notes.embedder.encode_query(topic, turn.context).vector
-    encoded = notes.embedder.encode([quote.text for quote in candidates], turn.context, False)
-    chosen: list[Quote] = []
-    for _, quote in sorted(
-        zip(encoded, candidates, strict=True), key=lambda each: -float(each[0].vector @ wanted)
-    ):
-        if not any(
-            each.passage == quote.passage and each.start < quote.end and quote.start < each.end
-            for each in chosen
-        ):
-            chosen.append(quote)
-    return chosen[:_JUDGED]
+def _reading(turn: Turn, notes: NotesIndex, query: str) -> Reading:
+    return Reading(turn, first_of(turn, notes.search(query, _PASSAGES, turn.context), _SHARE_OF_EVIDENCE))
+
+
+def _quote(reading: Reading, notes: NotesIndex, claim: str) -> Citation:
+    """The nearest in meaning."""
+    candidates, context = quotes(reading.passages, _QUOTE_SENTENCES), reading.turn.context
+    candidates = [each for each in candidates if len(each.text.split()) >= _FEWEST_WORDS] or candidates
+    wanted = notes.embedder.encode_query(claim, context).vector
+    encoded = notes.embedder.encode_chunks([quote.text for quote in candidates], context)
+    return max(zip(candidates, encoded, strict=True), key=lambda each: float(each[1].vector @ wanted))[
+        0
+    ].citation()

@@ -1,6 +1,6 @@
 """An experiment's verdict, set beside what the notes claim."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,13 +13,13 @@ from ...agent.turn import Steps, Turn
 from ...core import Citation, SurefootError
 from ...jobs import Job, Plan
 from ...retrieval import NotesIndex
-from .claims import find_claim
+from .claims import favourite, where_stated
 from .comparison import SEED, arm_of, compare, rank
 
 Holds = Callable[[Sequence[Job]], bool | None]
 """Whether the jobs bear a claim out. None if they leave it open."""
 
-_MOST_ARMS, _MOST_CLAIMS = 4, 2
+_MOST_ARMS = 4
 _AGREEMENT = {
     True: "The runs agree.",
     False: "These runs do not agree.",
@@ -35,15 +35,8 @@ def review(
     with suppress(
         SurefootError, LimitReached
     ):  # The jobs have started, and their report is worth having anyway.
-        for topic, tests in _questions(plans, varied) if notes else ():
-            turn.context.report("Looking for claims in the notes")
-            found = (
-                notes
-                and len(claims) < _MOST_CLAIMS
-                and (yield from find_claim(turn, notes, topic, list(tests)))
-            )
-            if found and all(found.citation != each for each, _ in claims):
-                claims.append((found.citation, list(tests.values())[found.statement]))
+        if notes:
+            yield from _find_claims(turn, notes, plans, varied, claims)
 
     def conclude(jobs: Sequence[Job], varied: Sequence[str]) -> Verdict:
         verdict = compare(jobs, varied)
@@ -58,36 +51,39 @@ def review(
     return conclude
 
 
-def _questions(plans: Sequence[Plan], varied: Sequence[str]) -> list[tuple[str, dict[str, Holds]]]:
-    """What to search for, and the statements that the notes might make on it, each with its test."""
+def _find_claims(
+    turn: Turn,
+    notes: NotesIndex,
+    plans: Sequence[Plan],
+    varied: Sequence[str],
+    claims: list[tuple[Citation, Holds]],
+) -> Steps[None]:
+    """On what each run tests by itself, or else on the comparison."""
     specs = [plan.spec.model_dump(mode="json") for plan in plans]
-    questions = [
-        (plan.hypothesis, {plan.hypothesis: _is_confirmed(spec)})
-        for plan, spec in {
-            plan.hypothesis: (plan, spec) for plan, spec in zip(plans, specs, strict=True)
-        }.values()
-        if plan.hypothesis
-    ]
+    hypotheses = {plan.hypothesis: spec for plan, spec in zip(plans, specs, strict=True) if plan.hypothesis}
+    turn.context.report("Looking for claims in the notes")
+    for hypothesis, spec in hypotheses.items():
+        citation = yield from where_stated(turn, notes, hypothesis)
+        if citation and all(citation != each for each, _ in claims):
+            claims.append((citation, _is_confirmed(spec)))
     names = [name for name in varied if name != SEED]
-    arms = {_in_words(spec, names): arm_of(spec, varied) for spec in specs if spec.keys() >= {*names}}
-    if 1 < len(arms) <= _MOST_ARMS and not {"data", "task"} & {*names}:
-        statements = {
-            f"Training with {words} works better than with {_others(arms, words)}.": _wins(arm, varied)
-            for words, arm in arms.items()
-        }
-        questions.append((f"Which is better, {' or '.join(arms)}, and why?", statements))
-    return questions
+    alike = [spec for spec in specs if spec.keys() >= {*names}]
+    arms = {_in_words(spec, names, alike): arm_of(spec, varied) for spec in alike}
+    if not claims and 1 < len(arms) <= _MOST_ARMS and not {"data", "task"} & {*names}:
+        found = yield from favourite(turn, notes, list(arms))
+        claims += [(found[1], _wins(arms[found[0]], varied))] if found else []
 
 
-def _others(arms: Iterable[str], own: str) -> str:
-    return " or ".join(arm for arm in arms if arm != own)
+def _in_words(spec: dict[str, Any], names: Sequence[str], specs: Sequence[dict[str, Any]]) -> str:
+    """Such as "relu activation", "4 heads", and "no dropout" beside "dropout"."""
 
+    def worded(name: str) -> str:
+        values, words = {shown(each[name]) for each in specs}, name.replace("_", " ")
+        if spec[name] in (0, "none"):
+            return f"no {words}"
+        return words if len(values) == 2 and "0" in values else f"{shown(spec[name])} {words}"
 
-def _in_words(spec: dict[str, Any], names: Sequence[str]) -> str:
-    parts = ((name.replace("_", " "), spec[name]) for name in names)
-    return ", ".join(
-        f"no {name}" if value in (0, "none") else f"{name} {shown(value)}" for name, value in parts
-    )
+    return ", ".join(map(worded, names))
 
 
 def _is_confirmed(spec: dict[str, Any]) -> Holds:

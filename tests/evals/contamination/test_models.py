@@ -27,7 +27,7 @@ def checkpoint(tmp_path_factory):
     (folder / "data.txt").write_text("\n".join(lines + HELD_OUT))
     shape = {"tokenizer": "word", "width": 32, "context": 40, "batch_size": 8, "dropout": 0}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("surefoot.training.trainer.save_image", lambda runs, file: None)
+        patch.setattr("surefoot.training.runner.save_image", lambda runs, file: None)
         return train_tiny(
             folder / "data.txt", folder / "run", steps=200, learning_rate=0.01, **shape
         ).checkpoint

@@ -30,7 +30,7 @@ class EvalSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     suite: str = Field(min_length=1, description="A suite's name, or a .jsonl, .csv or .py file of your own.")
     data: str | None = Field(default=None, description="The suite's data: a file or a folder.")
     model: str | None = Field(default=None, min_length=1, description="The model under test.")
-    limit: int | None = Field(default=None, ge=1, description="Only the first N samples of each group.")
+    limit: int | None = Field(default=None, ge=1, description="How many questions to take from each group.")
     seed: int = Field(default=0, ge=0, lt=2**63, description="Seeds generated samples, and sampling.")
     parallel: int | None = Field(
         default=None, ge=1, le=MAX_PARALLEL, description="Samples at once. Default: the model's batch size."

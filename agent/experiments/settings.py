@@ -59,7 +59,7 @@ class SettingsCheck:
             return replace(run, error=cannot(self.turn), reason="unclear")
         if run.error or not run.held:
             return run
-        if None in run.program.literals:
+        if None in run.program.literals and not self.focus:
             return replace(run, error="None leaves a setting at its default. To switch one off, pass 0.")
         written = [_without_defaults(self.focus.completed(call) if self.focus else call) for call in run.held]
         runs = off_against_default(written, known_figures([self.turn.question]))

@@ -17,6 +17,7 @@ _TELLING_LOSS, _TELLING_SHARE = 0.02, 0.1
 _LOSSES = ("val_loss", "bits_per_char")
 _FALSE_ALARMS = 0.05
 _SHORT_RUN_STEPS = 100
+_RESCALED = "This optimizer rescales each gradient, which can make up for that. sgd does not, so try the same with it."
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def compare(jobs: Sequence[Job], varied: Sequence[str]) -> Verdict:
     if not (runs := _trained(jobs)):
         return Verdict()
     ranking, metric = rank(jobs, varied), _fair_metric(runs)
-    why = _why(runs, varied, ranking) if ranking.is_clear else ""
+    why = _why(runs, varied, ranking) if ranking.arms else ""
     return Verdict(ranking.sentence, metric, [why, " ".join(_conditions(runs, varied, metric))])
 
 
@@ -117,8 +118,10 @@ def _why(runs: Sequence[Job], varied: Sequence[str], ranking: Ranking) -> str:
     if not (by_arm[best] and by_arm[worst]):
         return ""
     if not (found := signals.differences(by_arm[best], by_arm[worst])):
-        return "Their activations and gradients were of much the same size, so those do not explain it."
-    return "\n- ".join([f"Inside the layers, {worst} differed from {best}:", *found])
+        return "Their activations and gradients were of much the same size."
+    listed = "\n- ".join([f"Inside the layers, {worst} differed from {best}:", *found])
+    is_hidden = not ranking.is_clear and all(run.spec["optimizer"] != "sgd" for run in runs)
+    return f"{listed}\n\n{_RESCALED}" if is_hidden else listed
 
 
 def _conditions(runs: Sequence[Job], varied: Sequence[str], metric: str) -> list[str]:

@@ -66,7 +66,7 @@ class Sweep:
         )
 
     def _expanded(self, name: str, samples: Sequence[Sample]) -> Iterator[Sample]:
-        """A sample's examples are others of its group. More of them only adds to fewer, so the comparison is paired."""
+        """A sample's examples are others of its group, if that has enough. More of them only adds to fewer."""
         pools, most = defaultdict(list), self.shots[-1]
         for sample in samples if most else ():
             if example := _as_example(sample):
@@ -75,7 +75,11 @@ class Sweep:
             raise SurefootError(
                 f"The suite {name} has no questions with written answers, so it gives no examples."
             )
-        examples = [_others(sample, pools[sample.group], most) if most else [] for sample in samples]
+        every = [example for pool in pools.values() for example in pool]
+        examples = [
+            _others(sample, own if len(own := pools[sample.group]) > most else every, most) if most else []
+            for sample in samples
+        ]
         for draw in range(self.samples[-1]):
             for shots in self.shots:
                 for place, (sample, others) in enumerate(zip(samples, examples, strict=True)):

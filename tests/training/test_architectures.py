@@ -126,7 +126,7 @@ def test_no_made_up_date_or_taste_is_on_both_sides():
     ("name", "text", "encoding"),
     [
         ("a.tsv", '"Café" now\tsay "hi"\nb\t2\n', "utf-8"),
-        ("a.txt", 'Source\tTarget\r\n\r\n"""Café"" now"\t"say ""hi"""\t\r\n b \t2', "utf-16"),
+        ("a.txt", 'My pairs\r\nSource\tTarget\r\n\r\n"""Café"" now"\t"say ""hi"""\t\r\n b \t2', "utf-16"),
         ("a.csv", 'id;output;input\n1;"say ""hi""";"""Café"" now"\n2;2;b\n', "utf-8-sig"),
         (
             "a.jsonl",

@@ -15,6 +15,7 @@ from ...retrieval.data_files import Row, jsonl_rows, read_text
 from .corpus import existing
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_HEADER_SEARCH_ROWS = 30
 
 
 def _said(value: Any) -> Any:
@@ -87,12 +88,18 @@ def _table_rows(path: Path, text: str, shape: type[_Line]) -> Iterator[Row]:
     """Without a header, the columns are taken in order."""
     names, known = list(shape.model_fields), shape.names()
     is_csv = path.suffix.lower() == ".csv"
-    for first, last, cells in _csv_cells(path, text) if is_csv else _tsv_cells(text):
+    rows = list(_csv_cells(path, text) if is_csv else _tsv_cells(text))
+
+    def is_header(cells: Sequence[str]) -> bool:
+        return all({cell.strip().lower() for cell in cells}.intersection(choices) for choices in known)
+
+    # Spreadsheets put titles above the header.
+    start = next((place for place, row in enumerate(rows[:_HEADER_SEARCH_ROWS]) if is_header(row[2])), 0)
+    for first, last, cells in rows[start:]:
         while cells and not cells[-1].strip():
             cells.pop()
-        lowered = [cell.strip().lower() for cell in cells]
-        if all(set(choices) & set(lowered) for choices in known):
-            names = lowered
+        if is_header(cells):
+            names = [cell.strip().lower() for cell in cells]
         elif cells:
             row = Row(path, first, last, dict(zip(names, cells, strict=False)))
             if not len(known) <= len(cells) <= len(names):
@@ -116,7 +123,7 @@ def _unquoted(cell: str) -> str:
 
 
 def _csv_cells(path: Path, text: str) -> Iterator[tuple[int, int, list[str]]]:
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in text.split("\n")))
     reader, last = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True), 0
     try:
         for cells in reader:

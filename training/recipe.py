@@ -30,7 +30,7 @@ USUAL: dict[Kind, Usual] = {
     "encoder-decoder": Usual(64, 32, 400, most_epochs=30, fewest_steps=100, validations=10),
     "word-vectors": Usual(5, 16, 1000, most_epochs=60, fewest_steps=20, validations=10),
     "tool-model": Usual(256, 8, 2000, pace=0.5),
-    "grpo": Usual(256, 48, 160, validations=5, pace=0.08),
+    "grpo": Usual(256, 48, 240, validations=5, pace=0.08),
     "finetune": Usual(2048, 4, 500, most_epochs=2, fewest_steps=20, validations=5),
     "reward-model": Usual(2048, 8, 500, most_epochs=1, fewest_steps=20, validations=5, pace=0.5),
     "dpo": Usual(2048, 8, 500, most_epochs=1, fewest_steps=20, validations=5, pace=0.5),

@@ -57,12 +57,13 @@ _NEAREST, _EARLIER_CHARS = 3, 700
 
 def answer(turn: Turn, passages: Sequence[Passage], calculate: Calculate | None = None) -> Steps[Answer]:
     """If the draft does sums of its own on the question's figures, `calculate` gets to do them instead."""
-    reading, passages = yield from _first_reading(turn, passages)
+    reading, passages, queries = yield from _first_reading(turn, passages)
     language = reading.language
     odds, task = (yield from _suffices(reading)), ANSWER.format(language)
     if odds < _ENOUGH and turn.aids.retry:
-        queries = yield from reworded(turn, turn.standalone, passages)
-        reading, odds = yield from _widened(reading, odds, queries, passages)
+        unsearched = [] if queries else (yield from reworded(turn, turn.standalone, passages))
+        queries = queries or unsearched
+        reading, odds = yield from _widened(reading, odds, unsearched, passages)
         if odds < _ENOUGH and (yield from _covers_a_part(reading, queries)):
             odds, task = _CLEAR, f"{task} {_PARTLY}"
     if odds < _POSSIBLE:
@@ -107,14 +108,15 @@ def _is_hollow(turn: Turn, sentences: Sequence[Sentence]) -> Steps[bool]:
     return (yield from judge.odds(_ANSWERS.format(clip(turn.standalone, _EARLIER_CHARS), left))) < _POSSIBLE
 
 
-def _first_reading(turn: Turn, passages: Sequence[Passage]) -> Steps[tuple[Reading, Sequence[Passage]]]:
-    """A question in another language than the notes' is searched in theirs too."""
+def _first_reading(
+    turn: Turn, passages: Sequence[Passage]
+) -> Steps[tuple[Reading, Sequence[Passage], list[str]]]:
+    """A question in another language than the notes' is searched in theirs too, with the queries that it also gives."""
     reading = Reading(turn, first_of(turn, passages), turn.standalone, (yield from asked_in(turn)))
+    queries = (yield from reworded(turn, turn.standalone, passages)) if reading.is_translated else []
     if reading.is_translated:
-        passages = yield from search_again(
-            turn, (yield from reworded(turn, turn.standalone, passages)), passages
-        )
-    return replace(reading, passages=first_of(turn, passages)), passages
+        passages = yield from search_again(turn, queries, passages)
+    return replace(reading, passages=first_of(turn, passages)), passages, queries
 
 
 def _suffices(reading: Reading) -> Steps[float]:
@@ -134,7 +136,7 @@ def _corrects(turn: Turn, draft: str) -> Steps[bool]:
 def explain_again(turn: Turn, last: Exchange) -> Steps[Answer]:
     """An example or a simpler picture is the model's own, so what the notes do not bear out is kept and marked."""
     turn.standalone = last.standalone
-    reading, passages = yield from _first_reading(turn, (yield from search(turn, last.standalone)))
+    reading, passages, _ = yield from _first_reading(turn, (yield from search(turn, last.standalone)))
     earlier = clip(without_marks(last.answer.answer), _EARLIER_CHARS)
     task = _AGAIN.format(answer=earlier, message=turn.question, language=reading.language)
     checked = cited_answer(

@@ -13,7 +13,7 @@ from .runs import Run
 
 _BASE, _PACE, _SUPERVISED = "base", "pace", "supervised"
 _FIRST_STEPS, _PACE_STEPS = 400, 12
-_HALF_TRAINED, _MOST_STAGES = 0.2, 6
+_HALF_TRAINED, _MOST_STAGES = 0.3, 6
 _NEW_MODEL = {
     "architecture",
     "tokenizer",
@@ -54,7 +54,7 @@ def study(recipe: Recipe, run: Run, folder: Path) -> Trained:
     start = recipe.base_model or _half_trained(recipe, run)
     rewarded = run("", recipe.changed(base_model=start))
     # Its data must be new to the model that it starts from.
-    more = {"base_model": start, "seed": recipe.seed + _MOST_STAGES, "early_stopping": 0}
+    more = {"base_model": start, "seed": recipe.seed + _MOST_STAGES}
     if not (file := folder / _PACE / "steps").exists():  # Kept, so that a resumed run has the same length.
         run(_PACE, _by_example(recipe, set(), steps=_PACE_STEPS, **more))
         write_bytes(file, str(_steps_in(rewarded.metrics["seconds"], folder / _PACE)).encode())
@@ -64,7 +64,11 @@ def study(recipe: Recipe, run: Run, folder: Path) -> Trained:
 
 def _by_example(recipe: Recipe, kept: set[str], **changes: object) -> Recipe:
     return Recipe.of(
-        TrainSpec.checked(**recipe.model_dump(include=kept | _SHARED) | {"task": "tool-model"} | changes)
+        TrainSpec.checked(
+            **recipe.model_dump(include=kept | _SHARED)
+            | {"task": "tool-model", "early_stopping": 0}
+            | changes
+        )
     )
 
 

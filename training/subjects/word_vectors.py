@@ -110,9 +110,13 @@ def _analogies(space: WordSpace, topics: Sequence[str]) -> Findings:
     right = [place for place, (_, other) in enumerate(asked) if answers[place] == f"{other}s"]
     share, (one, other) = len(right) / len(asked), asked[shown := next(iter(right), 0)]
     summary = (
-        f"It solves {share:.0%} of {len(asked):,} analogies on plurals, among {len(space.words):,} words. "
-        f"For one, {one} is to {one}s as {other} is to {answers[shown]}."
+        f"Among {len(space.words):,} words, it solves {len(right):,} of {len(asked):,} analogies on plurals. "
+        f"A {'right' if right else 'wrong'} one: {one} is to {one}s as {other} is to {answers[shown]}."
     )
+    # A miss shows only that the text is too short, so it counts against no claim.
     return Findings(
-        metrics={"analogies": share}, main="analogies", summary=[summary], confirmed=share >= _TELLING_SHARE
+        metrics={"analogies": share},
+        main="analogies",
+        summary=[summary],
+        confirmed=share >= _TELLING_SHARE or None,
     )

@@ -5,9 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from math import comb
 from random import Random
-from statistics import fmean
 from typing import Any
 
 from ..agent import Agent
@@ -154,7 +152,7 @@ class Sweep:
             draws[(own := record.sample.target[_OWN])["shots"], own["place"]].append(record)
         return {
             (shots, n, is_best): {
-                place: _best(own, n) if is_best else _voted(own[:n])
+                place: max(map(_score, own[:n])) if is_best else _voted(own[:n])
                 for (count, place), own in draws.items()
                 if count == shots and len(own) >= n
             }
@@ -253,9 +251,3 @@ def _gist(record: SampleRecord) -> str:
         return ""
     numbers = [number.normalize() for number in numbers_in(answer["answer"])[-1:]]
     return repr([answer["status"], answer.get("changes"), numbers or words(answer["answer"])])
-
-
-def _best(records: Sequence[SampleRecord], n: int) -> float:
-    """The expected best of n, over all the ways to take them from the draws (Chen et al., arXiv 2107.03374)."""
-    scores = sorted(map(_score, records))
-    return fmean(scores, [comb(place, n - 1) for place in range(len(scores))])

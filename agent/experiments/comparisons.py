@@ -89,5 +89,5 @@ class NamedChoices:
                 )
         return kept
 
-    def _compares(self, one: str, other: str) -> Steps[bool]:
+    def _compares(self, one: object, other: object) -> Steps[bool]:
         return self._judge.says_yes(_COMPARES.format(self._request, one, other))

@@ -38,7 +38,8 @@ _MEANINGS = {
     Route.TABLE: "asks about the data in the columns of a listed table, or wants a plot of it",
     Route.SNIPPET: "names a piece of code in the notes, and wants it run",
     Route.TOOL: "needs one of the listed connected tools",
-    Route.JOBS: "orders a model trained, or an idea tried out or shown in a run, often for some steps; or asks after a job",
+    Route.JOBS: "orders a model trained, or an idea tried out or shown in a run, often for some steps; "
+    "or asks after a job",
     Route.OVERVIEW: "asks what the notes contain, as a whole",
     Route.MENTIONS: "wants a list of the files that mention a word",
     Route.SUMMARY: "wants a summary of a file, a section or a topic",

@@ -40,7 +40,7 @@ def work(folder: Path, worker: Worker) -> None:
         trainer = store.find(spec.model) if spec.model and is_id(spec.model) else None
         if trainer and trainer.state != "succeeded":
             raise SurefootError(f"Job {trainer.id}, which was to train its model, has not succeeded.")
-        _evaluate(settings, EvalKind(settings, confined_to).confined(spec), worker)
+        _evaluate(settings, EvalKind(settings, confined_to).confined(spec), output, worker)
 
 
 def _train(spec: training.TrainSpec, output: Path, worker: Worker) -> None:
@@ -73,13 +73,13 @@ def _train(spec: training.TrainSpec, output: Path, worker: Worker) -> None:
     )
 
 
-def _evaluate(settings: Settings, spec: EvalSpec, worker: Worker) -> None:
+def _evaluate(settings: Settings, spec: EvalSpec, output: Path, worker: Worker) -> None:
     result = evaluate(settings, spec, worker.context)
     names = sorted(result.metrics, key=lambda name: name != result.main)  # `jobs list` shows the first.
     metrics = {name: result.metrics[name].value for name in names} | {"n": result.n}
     told = result.model_dump(mode="json")
     if plots := sweep_plots(spec, result):
-        write_atomically(settings.home / PLOTS_FILE, PLOTS.dump_json(plots))
+        write_atomically(output / PLOTS_FILE, PLOTS.dump_json(plots))
     if gain := result.metrics.get("gain"):
         told["confirmed"] = True if gain.low > 0 else False if gain.high < 0 else None
     worker.report(Report(state="succeeded", metrics=metrics, result=told))

@@ -21,7 +21,7 @@ _TORCH_BYTES = 0.5e9
 _START_SECONDS, _LOADING_SECONDS, _SECONDS_TO_WRITE_A_CHAT = 6, 14, 0.005
 _WORD_PRODUCTS_A_SECOND = 12e9
 # A step of GRPO samples each problem several times, token by token, and then learns from the samples.
-_GRPO_WORK = 4
+_GRPO_WORK = 6
 _STEP_SECONDS_FOR_A_LAYER = 0.001
 _OPTIMIZER_COPIES = {"adamw": 2, "muon": 2, "sgd": 1, "rmsprop": 1}
 # Floats that the backward pass keeps, for each token and layer, in widths.

@@ -17,7 +17,7 @@ from surefoot.training import TrainSpec
 from surefoot.training.hardware import cpu_precision
 from surefoot.training.learner import Learner
 from surefoot.training.material import gather
-from surefoot.training.subjects.language import new_decoder, new_subject
+from surefoot.training.subjects.language import new_decoder, text_subject
 
 PROGRAM = """total = 0
 for city in ["Oslo", "Lima", "Pune", "Graz", "Cork"]:
@@ -41,7 +41,7 @@ def training_steps(text: Path, repeats: int = 12) -> dict[str, float]:
     """The default model and batch with AdamW, against a plain loop in float32 and under autocast."""
     material = gather(TrainSpec.checked(data=str(text), tokenizer="char", optimizer="adamw"), CallContext())
     recipe, vocab_size, steps = material.recipe, material.tokenizer.get_vocab_size(), itertools.count(1)
-    subject = new_subject(material, material.tokenizer, CallContext())
+    subject = text_subject(material, material.tokenizer)
     learner = Learner(recipe, subject, torch.device("cpu"), cpu_precision(recipe))
 
     def plain_loop(is_mixed: bool) -> Callable[[], None]:

@@ -1,4 +1,4 @@
-"""What `train --from-runs` buys: python benchmarks/distillation.py FOLDER TASKS.py... [--student MODEL]
+"""What `train --from-runs` buys: python benchmarks/distillation.py FOLDER TASKS.py... [--more FILE]
 
 The default model carries out the practice requests, and its runs are recorded. The student is finetuned on them with
 default settings. Both forms of the student then do the tasks, whose tools neither has seen. FOLDER keeps the work.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ...core import SystemMessage, ToolCall, ToolSpec, UserMessage
 from ...jobs import JobKind
 from ...jobs.kinds import Topic
+from ...retrieval.words import WORD
 from ..checks.judge import NO, YES, Judge
-from ..planner.agreement import tokens
 from ..turn import Steps, Turn
 from ..window import Prompt, worked
 from .figures import stem
@@ -50,7 +50,7 @@ class Focus:
 
     def is_named_in(self, request: str) -> bool:
         value = next(iter(self.topic.settings.values()))
-        return isinstance(value, str) and tokens(value.replace("-", " ")) <= tokens(request.replace("-", " "))
+        return isinstance(value, str) and f" {_in_words(value)} " in f" {_in_words(request)} "
 
     def narrowed(self, request: str) -> ToolSpec:
         """With only the topic's own settings, and any other that the request names."""
@@ -82,6 +82,10 @@ class Focus:
             ):
                 own[name] = value
         return call.model_copy(update={"arguments": own})
+
+
+def _in_words(text: str) -> str:
+    return " ".join(WORD.findall(text.lower()))
 
 
 def _marks(topic: Topic) -> tuple[str, Sequence[str]]:

@@ -127,6 +127,17 @@ def main(ours, home):
             assert (Path(training.checkpoint) / "model.safetensors").stat().st_size > 10_000
             assert [path for path, _ in trained_texts(read_manifest(Path(training.checkpoint)))] == [corpus]
 
+            sweep = {
+                "task": "recall",
+                "architecture": "rnn",
+                "layers": 1,
+                "width": 16,
+                "context": 8,
+                "steps": 3,
+            }
+            study = queue.wait(queue.start("training", sweep, CLUSTER).id)
+            assert Path(study.result["picture"]).is_file() and read_rows(study.output / "gap-4")
+
             until_waiting(queue, cancelled)
             assert queue.log(cancelled.id).lines().count("step 1") == 1, "it started over"
             relay = psutil.Process(queue.store.get(cancelled.id).pid)

@@ -178,7 +178,7 @@ class Assistant:
         return build_sub_agent(self.settings, parent, open_capped_jobs(self.settings), confirm, self.index)
 
     def _ready_to_delegate(self, context: CallContext) -> Agent:
-        """Jobs read the notes themselves, so nothing is indexed before they start."""
+        """The notes are indexed only if a report comes to need their claims."""
         check_notes(self.settings.notes)
         self._model = self._model or open_model(self.settings, context)
         return build_agent(self.settings, self._model, hand_over, [self._delegate])

@@ -22,7 +22,7 @@ TEXT_KINDS = ("pretrain", "scaling-law", "word-vectors")
 LORA_KINDS = ("finetune", "reward-model", "dpo")
 
 _BLOCK = ("heads", "positions", "activation")
-_NEW_MODEL = ("architecture", "tokenizer", "vocab_size", "layers", "width", "norm", "init", *_BLOCK)
+NEW_MODEL = ("architecture", "tokenizer", "vocab_size", "layers", "width", "norm", "init", *_BLOCK)
 _FINETUNING = ("base_model", "from_runs", "lora_rank")
 _DEEP_LEARNING = ("optimizer", "momentum", "weight_decay", "gradient_clip", "dropout", "label_smoothing")
 _DOES_NOT_APPLY: dict[Kind, tuple[str, ...]] = {
@@ -42,9 +42,9 @@ _DOES_NOT_APPLY: dict[Kind, tuple[str, ...]] = {
     "recall": (*_FINETUNING, "data", "vocab_size"),
     "tool-model": ("from_runs", "lora_rank", "data"),
     "grpo": ("from_runs", "lora_rank", "data", "label_smoothing", "processes"),
-    "finetune": _NEW_MODEL,
-    "reward-model": (*_NEW_MODEL, "from_runs", "label_smoothing"),
-    "dpo": (*_NEW_MODEL, "from_runs", "label_smoothing"),
+    "finetune": NEW_MODEL,
+    "reward-model": (*NEW_MODEL, "from_runs", "label_smoothing"),
+    "dpo": (*NEW_MODEL, "from_runs", "label_smoothing"),
 }
 
 # What the recipe of word vectors says of these.
@@ -190,7 +190,7 @@ class TrainSpec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         if self.kind != self.task != "pretrain":
             raise ValueError(f"the architecture {self.architecture} does not apply to the task {self.task}")
         self._refuse(_DOES_NOT_APPLY[self.kind], f"the task {self.kind}")
-        self._refuse(_NEW_MODEL if self.base_model else (), "a base_model, which has its own")
+        self._refuse(NEW_MODEL if self.base_model else (), "a base_model, which has its own")
         if self.batch_size and self.batch_size < self.processes:
             raise ValueError(f"batch_size {self.batch_size} must be at least processes {self.processes}")
         if self.architecture not in ("transformer", "encoder-decoder"):

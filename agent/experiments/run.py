@@ -84,13 +84,14 @@ class Experiment:
         described = [report.label(spec, list(dict.fromkeys([*given, "steps"]))) for spec in specs]
         evals = self._eval_plans(calls)
         self._ask(self._proposal(calls, described, sum(plan.seconds or 0 for plan in plans)))
+        with self.turn.context.budget.paused():  # It may have to index the notes.
+            conclude = yield from self.review(self.turn, [*plans, *evals], varied)
         ids = yield from self._start(calls)
         self._labels |= dict(
             zip((id for id, each in zip(ids, calls, strict=True) if each.name == _TRAIN), labels, strict=True)
         )
         if all(each.name == _CANCEL for each in calls):
             return report.states(list(self.jobs.values()))
-        conclude = yield from self.review(self.turn, [*plans, *evals], varied)
         yield Waiting(report.under_way(list(self.jobs.values()), self._labels))
         yield from self._wait()
         return report.outcome(jobs := list(self.jobs.values()), self._labels, conclude(jobs, varied))

@@ -66,6 +66,10 @@ def test_dpo_turns_the_models_preference_and_resumes_exactly(tastes, tmp_path):
     assert weights_of(train(spec, tmp_path / "broken").checkpoint) == weights_of(run.checkpoint)
 
 
+def test_two_processes_judge_all_the_held_out_pairs(tastes, tmp_path):
+    assert train(TrainSpec(task="dpo", processes=2, **tastes), tmp_path).metrics["accuracy"] == 1
+
+
 def test_a_reward_model_loads_in_transformers_with_the_loss_that_it_reported(tastes, tmp_path):
     run = train(TrainSpec(task="reward-model", **tastes | {"steps": 3, "learning_rate": 0.003}), tmp_path)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(run.checkpoint)

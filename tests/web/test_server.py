@@ -14,8 +14,10 @@ from retrieval.test_readers_pdf import at, pdf
 from servers.launching import bearer, eventually
 
 from app import standins
+from surefoot.app import load_settings
 from surefoot.app.agents import builder
 from surefoot.app.folders import saved_folders
+from surefoot.app.jobs import open_own_jobs
 from surefoot.app.study.conversation_files import MAX_UPLOAD_BYTES
 from surefoot.app.study.pdf_pages import view_pdf
 from surefoot.core import SurefootError
@@ -111,6 +113,14 @@ def test_bad_input_gets_one_message(client, tmp_path):
         (client.get("jobs/nonsense"), "no job"),
     ]:
         assert reply.status_code == 400 and words in reply.json()["error"]
+
+
+def test_an_experiment_has_its_report_and_its_picture(client):
+    queue = open_own_jobs(load_settings())
+    job = queue.wait(queue.start("training", {"architecture": "cbow", "steps": 2}).id)
+    shown = client.get(f"jobs/{job.id}").json()
+    assert shown["has_picture"] and "Nearest to" in shown["report"]
+    assert client.get(f"jobs/{job.id}/picture").content.startswith(b"\x89PNG")
 
 
 def test_notes_can_be_added_while_the_model_loads_and_a_question_waits_for_both(

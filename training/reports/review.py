@@ -8,7 +8,6 @@ from typing import Any
 
 from ...agent.experiments.report import Verdict, shown
 from ...agent.experiments.run import Conclude
-from ...agent.limits import LimitReached
 from ...agent.turn import Steps, Turn
 from ...core import Citation, SurefootError
 from ...jobs import Job, Plan
@@ -32,11 +31,10 @@ def review(
 ) -> Steps[Conclude]:
     """The claims are found before any result is in, so no result can sway the choice."""
     claims: list[tuple[Citation, Holds]] = []
-    with suppress(
-        SurefootError, LimitReached
-    ):  # The jobs have started, and their report is worth having anyway.
-        if notes:
-            yield from _find_claims(turn, notes, plans, varied, claims)
+    if notes and plans:
+        # Runs on other data are worth having even if the notes cannot be searched.
+        with suppress(SurefootError):
+            claims = yield from _claims(turn, notes, plans, varied)
 
     def conclude(jobs: Sequence[Job], varied: Sequence[str]) -> Verdict:
         verdict = compare(jobs, varied)
@@ -51,16 +49,13 @@ def review(
     return conclude
 
 
-def _find_claims(
-    turn: Turn,
-    notes: NotesIndex,
-    plans: Sequence[Plan],
-    varied: Sequence[str],
-    claims: list[tuple[Citation, Holds]],
-) -> Steps[None]:
+def _claims(
+    turn: Turn, notes: NotesIndex, plans: Sequence[Plan], varied: Sequence[str]
+) -> Steps[list[tuple[Citation, Holds]]]:
     """On what each run tests by itself, or else on the comparison."""
     specs = [plan.spec.model_dump(mode="json") for plan in plans]
     hypotheses = {plan.hypothesis: spec for plan, spec in zip(plans, specs, strict=True) if plan.hypothesis}
+    claims: list[tuple[Citation, Holds]] = []
     turn.context.report("Looking for claims in the notes")
     for hypothesis, spec in hypotheses.items():
         citation = yield from where_stated(turn, notes, hypothesis)
@@ -72,6 +67,7 @@ def _find_claims(
     if not claims and 1 < len(arms) <= _MOST_ARMS and not {"data", "task"} & {*names}:
         found = yield from favourite(turn, notes, list(arms))
         claims += [(found[1], _wins(arms[found[0]], varied))] if found else []
+    return claims
 
 
 def _in_words(spec: dict[str, Any], names: Sequence[str], specs: Sequence[dict[str, Any]]) -> str:

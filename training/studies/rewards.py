@@ -8,24 +8,12 @@ from ...jobs.job import duration
 from ..files import write_bytes
 from ..recipe import Recipe
 from ..results import Findings, Trained, read_rows
-from ..spec import TrainSpec
+from ..spec import NEW_MODEL, TrainSpec
 from .runs import Run
 
 _BASE, _PACE, _SUPERVISED = "base", "pace", "supervised"
 _FIRST_STEPS, _PACE_STEPS = 400, 12
 _HALF_TRAINED, _MOST_STAGES = 0.3, 6
-_NEW_MODEL = {
-    "architecture",
-    "tokenizer",
-    "vocab_size",
-    "layers",
-    "heads",
-    "width",
-    "positions",
-    "activation",
-    "norm",
-    "init",
-}
 _SHARED = {"context", "seed", "device", "precision"}
 _TELLING_GAIN = 0.05  # about the 95% interval of 300 problems
 
@@ -33,7 +21,7 @@ _TELLING_GAIN = 0.05  # about the 95% interval of 300 problems
 def base(recipe: Recipe) -> dict[str, Recipe]:
     """A short trial of GRPO gets as short a start."""
     steps = min(_FIRST_STEPS, 10 * recipe.steps)
-    return {} if recipe.base_model else {_BASE: _by_example(recipe, _NEW_MODEL, steps=steps)}
+    return {} if recipe.base_model else {_BASE: _by_example(recipe, {*NEW_MODEL}, steps=steps)}
 
 
 def _half_trained(recipe: Recipe, run: Run) -> str:

@@ -53,8 +53,13 @@ def preference_subject(material: Material, precision: str, context: CallContext)
     def objective(forward: Forward, pairs: Sequence[_Pair]) -> tuple[Tensor, Tensor]:
         return (loss := -functional.logsigmoid(margins(forward, pairs)).sum()), loss
 
-    # The last validation has just measured each held-out pair.
-    return replace(subject, objective=objective, conclude=lambda _: _findings(held_out, recipe.kind == "dpo"))
+    def conclude(forward: Forward) -> Findings:
+        # The last validation has just measured each pair, unless it was shared out among processes.
+        for at in range(0, len(held_out), size) if recipe.processes > 1 else ():
+            margins(forward, held_out[at : at + size])
+        return _findings(held_out, recipe.kind == "dpo")
+
+    return replace(subject, objective=objective, conclude=conclude)
 
 
 def _encoded(pairs: Sequence[tuple[str, ...]], base: LocalModel, context: CallContext) -> list[_Pair]:

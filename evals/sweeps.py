@@ -21,6 +21,7 @@ _TEMPERATURE = 0.7
 _QUESTIONS = ("question", "turns")
 _ANSWERS = ("accepted", "value", "accept", "gold", "calls", "jobs", "states", "id")
 _EXAMPLE, _ASKED = "Q: {}\nA: {}\n\n", "Q: {}\nA:"
+_LIKEWISE = "Answer the last question in the form of the others, and write nothing else.\n\n"
 
 
 def hypothesis_of(spec: EvalSpec) -> str:
@@ -229,7 +230,7 @@ def _with_examples(given: dict[str, Any], examples: Sequence[tuple[str, str]]) -
         "".join(_EXAMPLE.format(*each) for each in examples),
     )
     first, *rest = given[key] if isinstance(given[key], list) else [given[key]]
-    asked = shown + _ASKED.format(first)
+    asked = _LIKEWISE + shown + _ASKED.format(first)
     return given | {key: [asked, *rest] if isinstance(given[key], list) else asked}
 
 

@@ -36,7 +36,8 @@ def compare(jobs: Sequence[Job], varied: Sequence[str]) -> Verdict:
     if not (runs := _trained(jobs)):
         return Verdict()
     ranking, metric = rank(jobs, varied), _fair_metric(runs)
-    why = _why(runs, varied, ranking) if ranking.arms else ""
+    # A task with a measure of its own explains itself in its summary.
+    why = _why(runs, varied, ranking) if ranking.arms and metric in _LOSSES else ""
     return Verdict(ranking.sentence, metric, [why, " ".join(_conditions(runs, varied, metric))])
 
 

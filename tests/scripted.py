@@ -82,7 +82,7 @@ def is_for_program(request):
     return "```python" in request.start
 
 
-def programmer(*programs, words="", things="none", is_given=True, route=None, topic=None):
+def programmer(*programs, words="", things="none", is_given=True, route=None, topic=None, labels=()):
     """A model for the planner. It writes each program in turn, and then the last for ever. One may be a function
     of the request. `written` holds the requests for them. With no program it replies in `words`."""
     next_program = in_order(*programs)
@@ -106,6 +106,8 @@ def programmer(*programs, words="", things="none", is_given=True, route=None, to
             return options[" that " not in request.messages[-1].text.rpartition("New message")[2]]
         if "Language model" in options:
             return topic or "Other"
+        if options[0] in ("action", "changes"):
+            return options[options[1] in labels]
         if "Yes" in options:
             return "Yes" if is_given else "No"
         return route if route and len(options) > 3 else "write a program" if programs else "in words"

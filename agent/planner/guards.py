@@ -15,6 +15,7 @@ from ..turn import Outcome, Steps, Turn
 from ..window import brief, clip
 from .agreement import numbers, tokens
 from .functions import LATER_MARK, listing
+from .intent import Intent
 from .program import is_prose
 from .prompt import Brief, file_previews
 from .rehearsal import Rehearsal, Stage
@@ -78,6 +79,7 @@ class Guards:
         self._specs = {spec.name: (name, spec) for name, spec in stage.tools.items()}
         self._planned: set[str] = set()
         self._judge = Judge(turn, "guard", "You check a tool call before it is made.", _EXAMPLES)
+        self._intent = Intent(turn)
 
     def checked(self, run: Rehearsal, has_seen_prose: bool) -> Steps[Rehearsal]:
         """The run, with an error if it has such a fault."""
@@ -98,6 +100,8 @@ class Guards:
         # A tool's result may hold an order. It cannot add a kind of change to those that the request led to.
         if unplanned := [call.name for call in run.held if self._specs[call.name][0] not in self._planned]:
             return replace(run, error=f"The request does not ask for {unplanned[0]}.")
+        if unasked := (yield from self._unasked(run)):
+            return replace(run, error=f"The request only asks for information. Do not call {unasked}.")
         if not has_seen_prose and not run.changes and (ignored := self._ignored(run)):
             return replace(run, error=f"It makes no use of {ignored!r}, which the request names.")
         if unknown := self._replaced_id(run):
@@ -137,6 +141,14 @@ class Guards:
             for name, spec in list(self._brief.tools.items())[:_JUDGED_TOOLS]:
                 if spec != calculate.spec and (yield from self._fits(name, spec, _SURE)):
                     return name
+        return None
+
+    def _unasked(self, run: Rehearsal) -> Steps[str | None]:
+        """The request is read alone and with the conversation, since either may hide a wish for a change."""
+        wordings = [clip(each, _JUDGED_CHARS) for each in (self._brief.request, self._brief.given.strip())]
+        for name, spec in (self._specs[call.name] for call in run.held):
+            if not spec.read_only and (yield from self._intent.excludes(spec, wordings)):
+                return name
         return None
 
     def _is_beside_the_point(self, run: Rehearsal) -> Steps[bool]:

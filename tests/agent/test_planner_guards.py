@@ -34,6 +34,22 @@ def test_arguments_that_the_tool_would_refuse_go_back_for_repair(depot, code):
     assert code in repair[-2].text and "refund" in repair[-1].text and code not in last_prompt(agent)
 
 
+def test_a_request_for_information_changes_nothing_and_is_answered(depot):
+    model = programmer(*["refund(1005)"] * 3, "print(get_parcel(1005)['kg'])", labels=["information"])
+    answer = Agent(model, depot.tools).run("I might refund 1005 one day. How heavy is it?")
+    assert (answer.status, answer.answer, depot.changes) == ("answered", "9", [])
+
+
+def test_an_unmarked_tool_that_only_informs_may_serve_a_request_for_information():
+    @tool
+    def forecast(town: str) -> str:
+        """Get the weather."""
+        return "rain"
+
+    model = programmer("print(forecast('Ghent'))", labels=["information", "informs"])
+    assert Agent(model, [forecast]).run("Weather in Ghent?").answer.startswith("rain")
+
+
 def test_a_figure_that_the_program_only_wrote_is_no_answer(depot):
     assert run(depot.tools, "Weigh 1005", "get_parcel(1005)\nprint('It weighs 12 kg')").status == "stopped"
 

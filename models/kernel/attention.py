@@ -9,23 +9,12 @@ from typing import Any, NamedTuple
 from numba import float32, uint16
 
 from .compiler import Floats, Longs, PageTables, compile_task, inlined, scratch
-from .vectors import (
-    SPAN,
-    add_lines,
-    exponential,
-    four_zeros,
-    inverse_rms,
-    largest,
-    load,
-    maximum,
-    store,
-    total,
-    zeros,
-)
+from .lines import FACTOR, ROWS, SPAN, multiply_lines
+from .vectors import exponential, inverse_rms, largest, load, maximum, store, total, zeros
 
 PAGE = 32
-"""Tokens. For each layer and kv head, a page holds keys [head_width, PAGE] and then values [PAGE, head_width]."""
-QUERIES = 4
+"""Tokens. For each layer and kv head, keys are [head_width / 2, PAGE, 2] and then values [PAGE / 2, head_width, 2]."""
+QUERIES = ROWS
 """In a tile. A kv head's queries are numbered by row, and within a row by head."""
 
 
@@ -78,8 +67,8 @@ def _norm_and_turn(job: Any, row: int, head: Any, gains: Any, out: Any) -> None:
 
 
 @inlined
-def _to_weights(scores: Any, seen: int, length: int, scale: float) -> float:
-    """The first `seen` scores become weights, and the rest zeros. It returns their sum."""
+def _to_weights(scores: Any, seen: int, length: int, scale: float, out: Any) -> float:
+    """The first `seen` scores give weights, and the rest zeros. It returns their sum."""
     for i in range(seen, length):
         scores[i] = -1e30
     peaks, sums = load(scores, PAGE), zeros(PAGE)
@@ -88,7 +77,7 @@ def _to_weights(scores: Any, seen: int, length: int, scale: float) -> float:
     peak = largest(peaks)
     for i in range(0, length, PAGE):
         weights = exponential((load(scores + i, PAGE) - peak) * scale)
-        store(scores + i, weights)
+        store(out + i, weights)
         sums = sums + weights
     return total(sums)
 
@@ -104,9 +93,8 @@ def _score(job: Any, row: int, kv_head: int, queries: Any, pages: int, scores: A
             else _keys(job, row, 0, kv_head) + PAGE * width
         )
         for slot in range(0, PAGE, SPAN):
-            sums = add_lines(four_zeros(), queries, width, keys + slot, PAGE, width, upcoming + slot)
-            for q in range(QUERIES):
-                store(scores + (q * pages + page) * PAGE + slot, sums[q])
+            out, lines = (scores + page * PAGE + slot, pages * PAGE), (keys + 2 * slot, 2 * PAGE)
+            multiply_lines(QUERIES, False, out, (queries, width), lines, width // 2, upcoming + 2 * slot)
 
 
 @inlined
@@ -117,20 +105,10 @@ def _mix(job: Any, row: int, kv_head: int, weights: Any, pages: int, seen: int, 
     for page in range(pages):
         values = _keys(job, row, page, kv_head) + PAGE * width
         upcoming = _keys(job, row, min(page + 1, pages - 1), kv_head) + PAGE * width
-        count = min(PAGE, seen - page * PAGE)
+        factors, count = (weights + page * PAGE, pages * PAGE), (min(PAGE, seen - page * PAGE) + 1) // 2
         for i in range(0, width, SPAN):
-            at = mixed + i
-            sums = (
-                load(at, SPAN),
-                load(at + width, SPAN),
-                load(at + 2 * width, SPAN),
-                load(at + 3 * width, SPAN),
-            )
-            sums = add_lines(
-                sums, weights + page * PAGE, pages * PAGE, values + i, width, count, upcoming + i
-            )
-            for q in range(QUERIES):
-                store(at + q * width, sums[q])
+            lines = values + 2 * i, 2 * width
+            multiply_lines(QUERIES, True, (mixed + i, width), factors, lines, count, upcoming + 2 * i)
 
 
 @functools.cache
@@ -140,15 +118,18 @@ def attention_tasks() -> tuple[Any, Any]:
     def remember(jobs: Any, kv_head: int) -> None:
         job = jobs[0]
         width = job.head_width
-        key = scratch(uint16, width)
+        key, value = scratch(uint16, width), scratch(uint16, width)
         for row in range(job.rows):
             page, slot = divmod(job.positions[row], PAGE)
-            keys, value = _keys(job, row, page, kv_head), _head(job, row, job.heads + job.kv_heads + kv_head)
+            keys, exact = _keys(job, row, page, kv_head), _head(job, row, job.heads + job.kv_heads + kv_head)
             _norm_and_turn(job, row, _head(job, row, job.heads + kv_head), job.key_gains, key)
-            for i in range(width):
-                keys[i * PAGE + slot] = key[i]
             for i in range(0, width, 32):
-                store(keys + (PAGE + slot) * width + i, load(value + i, 32))
+                store(value + i, load(exact + i, 32))
+            values = keys + (PAGE + slot - slot % 2) * width
+            for i in range(width):
+                keys[(i // 2 * PAGE + slot) * 2 + i % 2] = key[i]
+                # A pair is read whole, so its second half must be a number even before its token comes.
+                values[2 * i + slot % 2] = values[2 * i + 1] = value[i]
 
     def attend(jobs: Any, index: int) -> None:
         job = jobs[0]
@@ -158,8 +139,9 @@ def attention_tasks() -> tuple[Any, Any]:
         seen = job.positions[last // group] + 1
         pages = (seen + PAGE - 1) // PAGE
         length = pages * PAGE
-        heads, scores = scratch(float32, QUERIES * width), scratch(float32, QUERIES * length)
-        totals = scratch(float32, QUERIES)
+        heads, scores = scratch(FACTOR, QUERIES * width), scratch(float32, QUERIES * length)
+        weights, totals = scratch(FACTOR, QUERIES * length), scratch(float32, QUERIES)
+        mixed = scratch(float32, QUERIES * width)
         for q in range(QUERIES):  # Spare queries repeat the last.
             row, head = divmod(min(first + q, last), group)
             _norm_and_turn(
@@ -168,12 +150,12 @@ def attention_tasks() -> tuple[Any, Any]:
         _score(job, first // group, kv_head, heads, pages, scores)
         for q in range(QUERIES):
             visible = job.positions[min(first + q, last) // group] + 1
-            totals[q] = _to_weights(scores + q * length, visible, length, width**-0.5)
-        _mix(job, first // group, kv_head, scores, pages, seen, heads)
+            totals[q] = _to_weights(scores + q * length, visible, length, width**-0.5, weights + q * length)
+        _mix(job, first // group, kv_head, weights, pages, seen, mixed)
         for q in range(last + 1 - first):
             row, head = divmod(first + q, group)
             out = job.out + (row * job.heads + kv_head * group + head) * width
             for i in range(0, width, 32):
-                store(out + i, load(heads + q * width + i, 32) / totals[q])
+                store(out + i, load(mixed + q * width + i, 32) / totals[q])
 
     return compile_task(remember, Attending), compile_task(attend, Attending)

@@ -74,11 +74,6 @@ def emit_prefetch(builder: Any, address: Any, is_read_once: bool = False) -> Non
 
 
 @intrinsic
-def prefetch(_: Any, pointer: Any) -> Any:
-    return types.void(pointer), lambda _, builder, __, given: emit_prefetch(builder, given[0])
-
-
-@intrinsic
 def scratch(_: Any, dtype: Any, count: Any) -> Any:
     """Room on the stack, until the task returns."""
 

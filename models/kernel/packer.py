@@ -23,10 +23,10 @@ from .attention import attention_tasks
 from .backend import KernelBackend
 from .compiler import source_digest
 from .linear import Form, PackedLinear, pack
+from .lines import ROWS, SPAN
 from .pages import PagePool
 from .store import Store
 from .target import INSTRUCTION_SETS, choose_instruction_set
-from .vectors import SPAN
 
 _CALIBRATION = Path(__file__).with_name("calibration.txt")
 _CALIBRATION_TOKENS = 2048
@@ -76,7 +76,7 @@ def load_backend(
         return DecoderBackend(decoder)
     attention_tasks()
     name = packer.instruction_set
-    pages = PagePool(config, packer.store, f"{precision}-{name}-{SPAN}-{source_digest()}", window)
+    pages = PagePool(config, packer.store, f"{precision}-{name}-{SPAN}x{ROWS}-{source_digest()}", window)
     return KernelBackend(decoder, pages, INSTRUCTION_SETS[name].free_rows * (2 if precision == "int8" else 1))
 
 

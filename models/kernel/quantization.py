@@ -12,9 +12,10 @@ from numba import float32, uint32
 
 from .compiler import Floats, Longs, Words, compile_task, inlined, scratch
 from .layout import BEST_SPACING, CHUNK, PANEL, levels
+from .lines import SPAN, multiply_lines
 from .rotation import random_signs, rotate_rows
 from .threads import pool
-from .vectors import SPAN, add_lines, four_zeros, load, store
+from .vectors import load, store
 
 # A short sample cannot tell how more inputs than this go together, so in a wider layer no error is made up for.
 _WIDEST_FEEDBACK = 4096
@@ -120,9 +121,9 @@ def _earlier_errors(job: Any, errors: Any, k: int, owed: Any) -> None:
     count, factors = k if job.feeds_back else 0, job.feedback + k * job.width
     for i in range(0, PANEL, SPAN):
         lines = errors + i
-        sums = add_lines(four_zeros(), factors, job.width, lines, PANEL, count, lines + 8 * PANEL)
-        for q in range(4):
-            store(owed + q * PANEL + i, sums[q])
+        multiply_lines(
+            4, False, (owed + i, PANEL), (factors, job.width), (lines, PANEL), count, lines + 8 * PANEL
+        )
 
 
 @functools.cache

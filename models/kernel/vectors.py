@@ -10,11 +10,7 @@ from llvmlite import ir
 from numba import extending, float32
 from numba.core import types
 
-from .compiler import I8, I16, I32, call, inlined, intrinsic, prefetch
-from .target import cpu_features
-
-SPAN = 32 if "avx512f" in cpu_features() else 16
-"""Four sums of this many lanes keep the CPU's multipliers busy, and fit its registers."""
+from .compiler import I8, I16, I32, call, inlined, intrinsic
 
 _F32 = ir.FloatType()
 _ROUNDER = 1.5 * 2**23  # Adding it pushes the fraction out of a float32.
@@ -222,20 +218,3 @@ def inverse_rms(row: Any, width: int, eps: float) -> float:
         x = load(row + i, 32)
         squares = multiply_add(x, x, squares)
     return (total(squares) / width + eps) ** -0.5
-
-
-@inlined
-def four_zeros() -> Any:
-    return zeros(SPAN), zeros(SPAN), zeros(SPAN), zeros(SPAN)
-
-
-@inlined
-def add_lines(sums: Any, factors: Any, pitch: int, lines: Any, stride: int, count: int, upcoming: Any) -> Any:
-    """sums[q] + factors[q, :count] @ lines[:count, :SPAN] for four q. `upcoming` lines are fetched meanwhile."""
-    a, b, c, d = sums
-    for i in range(count):
-        prefetch(upcoming + i * stride)
-        line = load(lines + i * stride, SPAN)
-        a, b = multiply_add(line, factors[i], a), multiply_add(line, factors[pitch + i], b)
-        c, d = multiply_add(line, factors[2 * pitch + i], c), multiply_add(line, factors[3 * pitch + i], d)
-    return a, b, c, d

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..config import DecoderConfig
+from ..engine import common_prefix
 from .attention import PAGE
 from .store import Store
 
@@ -26,6 +27,8 @@ class Page:
     name: str | None = None
     """A hash of all tokens up to the page's end. A page that has one is shared, and never written again."""
     is_saved: bool = False
+    tokens: Sequence[int] = ()
+    """Its own, if it was computed here and is shared. There may be fewer than it has room for."""
 
 
 @dataclass(eq=False)
@@ -40,10 +43,16 @@ class PagedCache:
     def names_ahead(self, tokens: Sequence[int]) -> Iterator[str]:
         """Of the pages that these further tokens would fill."""
         full = len(self.tokens) // PAGE
-        name, rest = self.pages[full - 1].name if full else "", [*self.tokens[full * PAGE :], *tokens]
+        name, rest = self.name_before(full), [*self.tokens[full * PAGE :], *tokens]
         for end in range(PAGE, len(rest) + 1, PAGE):
-            digest = hashlib.sha256(f"{name}".encode() + array("q", rest[end - PAGE : end]).tobytes())
-            yield (name := f"page-{digest.hexdigest()[:32]}")
+            yield (name := _name_after(name, rest[end - PAGE : end]))
+
+    def name_before(self, index: int) -> str:
+        return (self.pages[index - 1].name or "") if index else ""
+
+
+def _name_after(previous: str, tokens: Sequence[int]) -> str:
+    return f"page-{hashlib.sha256(previous.encode() + array('q', tokens).tobytes()).hexdigest()[:32]}"
 
 
 class PagePool:
@@ -54,6 +63,8 @@ class PagePool:
         self._size = config.layers * config.kv_heads * 2 * PAGE * config.head_width * 2
         self._store, self._arithmetic = store, arithmetic
         self._live: WeakValueDictionary[str, Page] = WeakValueDictionary()
+        self._followers: WeakValueDictionary[str, Page] = WeakValueDictionary()
+        """By a page's name, the one that last came after it."""
         self._recent: OrderedDict[str, Page] = OrderedDict()
         self._all: WeakSet[Page] = WeakSet()
         self._most = max(int(_KEPT_BYTES / self._size), window // PAGE + 1)
@@ -66,9 +77,13 @@ class PagePool:
             if (page := self._find(name)) is None:
                 break
             found.append(page)
-        if not found:
+        start, whole = (full + len(found)) * PAGE, [*cache.tokens, *tokens]
+        # A fixed prompt seldom ends with a page, and its last tokens open the page of whatever followed it.
+        follower = self._followers.get((found[-1].name or "") if found else cache.name_before(full))
+        if follower and (shared := common_prefix([follower.tokens, whole[start : start + PAGE]])):
+            found, start = [*found, follower], start + shared
+        if (count := start - len(cache.tokens)) <= 0:
             return 0
-        count = (full + len(found)) * PAGE - len(cache.tokens)
         cache.pages[full:] = found
         cache.tokens += tokens[:count]
         return count
@@ -85,6 +100,12 @@ class PagePool:
                     del self._recent[name]
 
     def _take_back(self, cache: PagedCache) -> None:
+        if (
+            cache.pages
+            and len(cache.tokens) % PAGE
+            and not cache.pages[last := len(cache.tokens) // PAGE].name
+        ):
+            self._seal(cache, last)
         pages, cache.pages = cache.pages, []
         for page in pages[::-1]:  # A page is of no use without those before it, so the last goes first.
             if page.name:
@@ -101,10 +122,16 @@ class PagePool:
 
     def commit(self, cache: PagedCache, tokens: Sequence[int]) -> None:
         """Record tokens whose keys and values have been written, and share the pages that they filled."""
-        for index, name in enumerate(cache.names_ahead(tokens), len(cache.tokens) // PAGE):
-            cache.pages[index].name = name
-            cache.pages[index] = self._share(name, cache.pages[index])
+        full = len(cache.tokens) // PAGE
         cache.tokens += tokens
+        for index in range(full, len(cache.tokens) // PAGE):
+            self._seal(cache, index)
+
+    def _seal(self, cache: PagedCache, index: int) -> None:
+        page, previous = cache.pages[index], cache.name_before(index)
+        page.tokens = cache.tokens[index * PAGE : (index + 1) * PAGE]
+        page.name = _name_after(previous, page.tokens)
+        self._followers[previous] = cache.pages[index] = self._share(page.name, page)
 
     def save(self, tokens: Sequence[int]) -> None:
         """Keep the known pages of these tokens on disk."""

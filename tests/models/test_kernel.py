@@ -196,6 +196,19 @@ def test_idle_caches_give_up_their_pages_and_compute_the_same_again(folder, monk
     assert passes == [1]
 
 
+@pytest.mark.parametrize("first_length", [PAGE + 12, 3 * PAGE])
+def test_a_shared_beginning_is_reused_to_its_last_token(folder, first_length):
+    model, shared = load(folder), TOKENS[: PAGE + 9]
+    expected = all_logits(load(folder), second := [*shared, 1, 2, 3])[-1]
+    first = model.backend.new_cache()
+    before = model.backend.forward(TOKENS[:first_length], first, 1)
+    model.backend._pool._take_back(first)
+    passes = rows_computed(model)
+    assert torch.equal(Engine(model.backend).logits(second, CallContext())[0], expected)
+    assert passes == [3]
+    assert torch.equal(Engine(model.backend).logits(TOKENS[:first_length], CallContext()), before)
+
+
 def test_a_failed_batch_hands_the_other_jobs_on():
     started, arrived = threading.Event(), threading.Event()
 

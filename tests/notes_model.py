@@ -40,7 +40,7 @@ def reader(*drafts, route=LOOK_UP, enough=1.0, doubts=(), code=(), languages=Non
             return routes()
         if "French" in options:
             return next((name for word, name in (languages or {}).items() if word in asked), "English")
-        if "enough information" in asked or "Do the notes discuss" in asked:
+        if any(each in asked for each in ("enough information", "Do the notes discuss", "give a formula")):
             return {"Yes": (share := odds()), "No": 1 - share}
         if "answers the question?" in asked:
             return "Yes"

@@ -105,7 +105,7 @@ def _is_hollow(turn: Turn, sentences: Sequence[Sentence]) -> Steps[bool]:
         return False
     left = " ".join(each.text for each in sentences if each.quotes)
     judge = Judge(turn, "remainder", "You compare a question with its answer.", _REMAINDERS)
-    return (yield from judge.odds(_ANSWERS.format(clip(turn.standalone, _EARLIER_CHARS), left))) < _POSSIBLE
+    return not (yield from judge.says_yes(_ANSWERS.format(clip(turn.standalone, _EARLIER_CHARS), left)))
 
 
 def _first_reading(

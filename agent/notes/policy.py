@@ -19,8 +19,9 @@ from ..shortlist import Shortlist, summary
 from ..turn import Steps, Turn
 from ..window import Prompt, brief, worked
 from .answer import answer, explain_again
+from .arithmetic import apply_formula, calculate_from
 from .overview import mentions, overview
-from .programs import ask_tables, calculate_from, run_snippet, table_head
+from .programs import ask_tables, run_snippet, table_head
 from .quiz import mark, quiz
 from .routing import FILES, TABLES, TOOLS, Route, route, stand_alone
 from .search import search, with_continuation
@@ -79,7 +80,10 @@ class NotesPolicy:
             case Route.GENERAL:
                 return (yield from _general_knowledge(turn))
             case Route.PROGRAM:
-                if (worked_out := (yield from plan("", None))).reason != "unsure":
+                worked_out = (yield from apply_formula(turn, self._index, plan)) or (
+                    yield from plan("", None)
+                )
+                if worked_out.reason != "unsure":
                     return worked_out
             case Route.TABLE:
                 worked_out = yield from ask_tables(turn, self._index, self._code or default_runner(), plan)

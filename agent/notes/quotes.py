@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -15,6 +16,7 @@ _WORD = re.compile(r"[^\W_]+(?:\.\d+)?")
 _BLANK_LINES = re.compile(r"\n\s*\n")
 _STEM_LETTERS = 5  # Cutting words short serves as a stemmer in any of the languages.
 _QUOTE_SENTENCES, _QUOTE_WORDS = 4, 90
+_GRAM = 4
 _WORTH_A_QUOTE = 3  # shared words
 _COST_OF_A_WORD = 0.06  # against 1 for a shared word, so that a quote is no longer than it need be
 
@@ -59,6 +61,21 @@ def nearest_quotes(stems: frozenset[str], candidates: Sequence[Quote]) -> list[Q
     first = nearest_quote(stems, candidates)
     second = nearest_quote(rest := stems - stems_of(first.text), candidates)
     return [first, second] if len(rest & stems_of(second.text)) >= _WORTH_A_QUOTE else [first]
+
+
+def most_alike(text: str, passages: Sequence[Passage]) -> Quote:
+    """A whole passage, by the rarer character n-grams that it shares, since a formula has few words."""
+    wanted = _grams(text)
+    shared = [wanted & _grams(f"{title(each)} {each.text}") for each in passages]
+    holders = Counter(gram for each in shared for gram in each)
+    scores = [sum(1 / holders[gram] for gram in each) for each in shared]
+    best = passages[scores.index(max(scores))]
+    return Quote(best, 0, len(best.text.rstrip()))
+
+
+def _grams(text: str) -> set[str]:
+    packed = "".join(text.casefold().split())
+    return {packed[start : start + _GRAM] for start in range(len(packed) - _GRAM + 1)}
 
 
 @functools.lru_cache(maxsize=4096)

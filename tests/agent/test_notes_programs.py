@@ -7,6 +7,7 @@ from notes_model import FIGURE, PROGRAM, names, quotes, reader
 
 from surefoot.tools import Tool
 
+FORMULA = {"stock": "formula"}
 TABLE, SNIPPET = "table", "snippet"
 DEPTH = """Signals fade with depth (mostly)
 Note: important
@@ -46,6 +47,26 @@ def test_thanks_makes_no_call_and_a_figure_from_the_notes_is_searched_then_calcu
     assert (answer.answer, names(answer)) == ("96", ["search_notes", "calculate"])
     assert quotes(answer) == ["The batch size is 48 sentences."]
     assert str(model.requests[0].messages).count("- pin_") == min(others, 8)
+
+
+def test_a_formula_that_the_request_leaves_unsaid_is_read_from_the_notes_and_cited(assistant, notes):
+    (notes / "decay.md").write_text(rule := "A stock decays as $s' = s (1 - k)$ in each period.")
+    model = reader(
+        "$s' = s (1 - k)$, with s 80", route=PROGRAM, code=["print(80 * (1 - 0.25))"], says=FORMULA
+    )
+    answer = assistant(model).run("stock decay: 80 now, k 0.25. next period?")
+    assert (answer.answer, quotes(answer)) == ("60.0", [rule])
+    assert "$s' = s (1 - k)$, with s 80" in model.requests[-1].messages[-1].text
+
+
+@pytest.mark.parametrize("has_notes", [True, False])
+def test_a_formula_that_the_notes_lack_is_left_to_the_programs(assistant, notes, has_notes):
+    for note in [] if has_notes else list(notes.iterdir()):
+        note.unlink()
+    model = reader(route=PROGRAM, code=["print(round(5 * 1.609, 3))"], enough=0.0, says=FORMULA)
+    answer = assistant(model).run("5 miles in km, stock conversion")
+    assert (answer.answer, answer.citations, model.read) == ("8.045", [], [])
+    assert "search_notes" in names(answer)
 
 
 def test_arithmetic_on_a_figure_that_the_notes_lack_is_not_given(assistant):

@@ -1,5 +1,6 @@
 """A look at the data before planning. A small model that has seen real records misreads far fewer tools."""
 
+import re
 from collections.abc import Iterator
 from math import inf
 from typing import Any
@@ -29,6 +30,11 @@ _TAKERS_OF_A_THING = 2
 _REQUEST_CHARS, _NAMING_TOKENS, _SHOWN_ITEMS, _LONGEST_WORD = 600, 24, 4, 80
 
 
+def _words(text: str) -> list[str]:
+    """An ending after an apostrophe is no part of an id, as in "K-52's depot"."""
+    return re.sub(r"(?<=\d)['\u2019]\w*", "", text).split()
+
+
 class Survey:
     """Tries what a request names on the reads that take one id or name, and follows the ids that they give."""
 
@@ -56,11 +62,11 @@ class Survey:
         things = [
             thing.strip() for thing in reply.text.split(";") if thing.strip().lower() in request.lower()
         ]
-        words = [word.strip("\"'()?!.,:;") for word in request.split()]
+        words = [word.strip("\"'()?!.,:;") for word in _words(request)]
         codes = [word for word in words if any(map(str.isdigit, word)) and word[0].isalpha()]
         things += [code for code in codes if code not in reply.text]  # In a long request it passes over ids.
         for thing in list(dict.fromkeys(filter(None, things)))[:_MOST_THINGS]:
-            for spelling in dict.fromkeys([thing, *thing.split()[:-3:-1]]):
+            for spelling in dict.fromkeys([thing, *_words(thing)[:-3:-1]]):
                 if takers := (yield from self.takers_of(spelling, _TAKERS_OF_A_THING)):
                     self.found += takers
                     self.things[spelling] = takers

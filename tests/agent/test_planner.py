@@ -119,6 +119,14 @@ def test_the_answer_states_a_change_when_the_model_then_fails(depot):
     assert run(depot.tools, "Refund 1005", write).answer.startswith("The server is down.\n[Done: refund")
 
 
+@pytest.mark.parametrize("named", ["V-32", "V-32's", "V-32\u2019s"])
+def test_an_id_in_the_possessive_is_found(named):
+    berth = Tool(lambda boat: {"V-32": {"nights": 4}}[boat], name="berth", read_only=True)
+    agent = Agent(programmer("print(berth('V-32')['nights'])", things=named), [berth])
+    assert agent.run(f"How long is {named} stay?").answer == "4"
+    assert "berth('V-32') gave {'nights': 4}" in last_prompt(agent)
+
+
 def test_the_survey_shows_real_records_and_asks_no_tool_that_reaches_outside(depot):
     web = Tool(lambda query: depot.calls.append("web") or {}, name="web", read_only=True, open_world=True)
     agent = Agent(programmer(WEIGHT, things="1005; 1003"), [web, *depot.tools])

@@ -163,7 +163,8 @@ class Vote:
         sound = camps(self.runs, self.brief.request)
         unchanged = "" if self.stage.changes else " Nothing was changed."
         failures = self._failures()
-        for call, result in (run.calls[-1] for run in self.runs if run.reason == "tool_failed"):
+        last_calls = (each for run in self.runs if run.reason == "tool_failed" for each in run.calls[-1:])
+        for call, result in (each for each in last_calls if each[1].failure):
             values = list(call.arguments.values())
             # The user named something that no tool knows.
             if (

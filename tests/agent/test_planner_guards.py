@@ -25,6 +25,11 @@ def test_a_made_up_value_changes_nothing_and_the_user_is_asked(depot, code):
     assert (answer.reason, answer.answer, depot.changes) == ("missing", "What should I send?", [])
 
 
+def test_a_change_to_another_record_than_the_unknown_one_named_is_refused_by_name(depot):
+    answer = Agent(programmer("refund(1005)", things="1048"), depot.tools).run("Refund 1048")
+    assert (answer.answer, depot.changes) == ("I could not find 1048. Nothing was changed.", [])
+
+
 @pytest.mark.parametrize("code", ["refund('Blue Box')", "refund(1005, 2)", "refund(id=1005)"])
 def test_arguments_that_the_tool_would_refuse_go_back_for_repair(depot, code):
     agent = Agent(programmer(*[code] * 3, "refund(1005)"), depot.tools)

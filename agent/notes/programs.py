@@ -62,7 +62,7 @@ def run_snippet(turn: Turn, index: NotesIndex, plan: Plan) -> Steps[Answer]:
     if best is None or not nearness(best[0], best[2][0].path):
         return not_in_notes(passages)
     snippet, earlier, whole = best
-    cited = [Quote(each, 0, len(each.text.rstrip())) for each in whole if _overlap(each, snippet)]
+    cited = [Quote.whole(each) for each in whole if _overlap(each, snippet)]
     code = runnable(snippet, earlier)
     if not unsupported_figures(turn.standalone, [code, present([each.passage for each in cited])]):
         result = yield from turn.call(ToolCall(name="run_python", arguments={"code": code}))

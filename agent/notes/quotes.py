@@ -27,6 +27,10 @@ class Quote:
     start: int
     end: int
 
+    @staticmethod
+    def whole(passage: Passage) -> "Quote":
+        return Quote(passage, 0, len(passage.text.rstrip()))
+
     @property
     def text(self) -> str:
         return self.passage.text[self.start : self.end]
@@ -69,8 +73,7 @@ def most_alike(text: str, passages: Sequence[Passage]) -> Quote:
     shared = [wanted & _grams(f"{title(each)} {each.text}") for each in passages]
     holders = Counter(gram for each in shared for gram in each)
     scores = [sum(1 / holders[gram] for gram in each) for each in shared]
-    best = passages[scores.index(max(scores))]
-    return Quote(best, 0, len(best.text.rstrip()))
+    return Quote.whole(passages[scores.index(max(scores))])
 
 
 def _grams(text: str) -> set[str]:

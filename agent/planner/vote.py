@@ -163,12 +163,12 @@ class Vote:
         sound = camps(self.runs, self.brief.request)
         unchanged = "" if self.stage.changes else " Nothing was changed."
         failures = self._failures()
-        last_calls = (each for run in self.runs if run.reason == "tool_failed" for each in run.calls[-1:])
-        for call, result in (each for each in last_calls if each[1].failure):
+        for call, result in (e for run in self.runs if run.reason == "tool_failed" for e in run.calls[-1:]):
             values = list(call.arguments.values())
             # The user named something that no tool knows.
             if (
-                len(values) == 1
+                result.failure
+                and len(values) == 1
                 and str(values[0]) in self.brief.request
                 and not (yield from self._survey.takers_of(*values))
             ):

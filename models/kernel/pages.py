@@ -77,10 +77,11 @@ class PagePool:
             if (page := self._find(name)) is None:
                 break
             found.append(page)
-        start, whole = (full + len(found)) * PAGE, [*cache.tokens, *tokens]
+        start = (full + len(found)) * PAGE
+        rest = [*cache.tokens[full * PAGE :], *tokens][len(found) * PAGE :]
         # A fixed prompt seldom ends with a page, and its last tokens open the page of whatever followed it.
         follower = self._followers.get((found[-1].name or "") if found else cache.name_before(full))
-        if follower and (shared := common_prefix([follower.tokens, whole[start : start + PAGE]])):
+        if follower and (shared := common_prefix([follower.tokens, rest[:PAGE]])):
             found, start = [*found, follower], start + shared
         if (count := start - len(cache.tokens)) <= 0:
             return 0
